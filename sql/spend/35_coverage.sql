@@ -57,8 +57,36 @@ BEGIN
 END
 $$;
 
+-- The hours of a day, 0 to 23, for which both queries and their metering are loaded.
+CREATE FUNCTION snowcost_internal.busy_hours(account integer, day date) RETURNS TABLE (hour integer, credits float8)
+STABLE PARALLEL SAFE ROWS 24
+BEGIN ATOMIC
+    SELECT greatest(date_part('epoch', hour_start - snowcost_internal.midnight(day))::integer / 3600, 0), sum(used)
+    FROM (SELECT hour_start, sum(metered_credits) AS used FROM snowcost_internal.warehouse_hours
+          WHERE account_id = account AND usage_date = day AND busy_credits > 0 GROUP BY hour_start) AS hours
+    GROUP BY 1;
+END;
+
+-- Whether a day without queries, between two that have some, was a day off rather than left out of the exports.
+-- If nothing at all is known of it, it was one unless the account works on that weekday, or around the clock.
+CREATE FUNCTION snowcost_internal.is_day_off(account integer, day date, busy_before date, busy_after date) RETURNS boolean
+LANGUAGE plpgsql STABLE PARALLEL SAFE
+SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    IF EXISTS (SELECT FROM snowcost_internal.day_lines
+               WHERE (account_id, usage_date) = (account, day) AND line = 'no_queries' AND causal_credits > 0) THEN
+        RETURN false;
+    END IF;
+    RETURN NOT ((EXISTS (SELECT FROM snowcost_internal.ledger_days
+                         WHERE account_id = account AND usage_date IN (day - 7, day + 7) AND queries > 0)
+                 OR EXISTS (SELECT FROM unnest(ARRAY[busy_before - 1, busy_before, busy_after, busy_after + 1]) AS near
+                            WHERE (SELECT count(*) = 24 FROM snowcost_internal.busy_hours(account, near))))
+                AND EXISTS (SELECT FROM snowcost_internal.missing_days WHERE account_id = account AND usage_date = day));
+END
+$$;
+
 -- The days that say what queries cost. A day whose queries all lack a meter does not, nor one with
--- metering and no queries loaded. Up to six quiet days between days with queries are taken for a break.
+-- metering and no queries loaded. Up to six days off between days with queries do.
 CREATE FUNCTION snowcost_internal.covered_days(account_ids integer[], since date, until date)
 RETURNS TABLE (account_id integer, usage_date date)
 STABLE PARALLEL SAFE
@@ -72,19 +100,65 @@ BEGIN ATOMIC
          generate_series(0, CASE WHEN gap <= 7 THEN gap - 1 ELSE 0 END) AS step,
          LATERAL (SELECT busy_day + step) AS this (day)
     WHERE day >= since AND day < until AND CASE
-        WHEN step > 0 THEN NOT EXISTS (
-            SELECT FROM snowcost_internal.day_lines AS lines
-            WHERE (lines.account_id, lines.usage_date) = (id, day) AND line = 'no_queries' AND causal_credits > 0)
+        WHEN step > 0 THEN snowcost_internal.is_day_off(id, day, busy_day, busy_day + gap)
         WHEN lacks_meter THEN snowcost_internal.is_metered(ARRAY[id], day, day + 1)
         ELSE true END;
 END;
 
--- An export of "the last seven days" touches eight. Where an account's queries end earlier in the day
--- than they began, its first and last day make one between them, unless each has just one daily run.
-CREATE VIEW snowcost_internal.part_days AS
-SELECT account_id, days
-FROM snowcost_internal.query_spans JOIN snowcost_internal.accounts USING (account_id),
-     LATERAL (SELECT ARRAY[snowcost_internal.utc_day(first_start), snowcost_internal.utc_day(last_start)]) AS ends (days)
-WHERE detail_since IS NULL AND (last_start AT TIME ZONE 'UTC')::time < (first_start AT TIME ZONE 'UTC')::time
-  AND (SELECT sum(queries) > 2 FROM snowcost_internal.ledger_days
-       WHERE ledger_days.account_id = query_spans.account_id AND usage_date = ANY (days));
+-- The covered days, each with the hours that are known to be loaded. An export may have been cut
+-- anywhere before the first busy hour of a run of days, and anywhere after the last.
+CREATE FUNCTION snowcost_internal.covered_hours(account_ids integer[], since date, until date)
+RETURNS TABLE (account_id integer, usage_date date, first_hour integer, last_hour integer)
+STABLE PARALLEL SAFE
+BEGIN ATOMIC
+    SELECT id, day,
+           coalesce(CASE WHEN opens THEN (SELECT min(hour) FROM snowcost_internal.busy_hours(id, day)) END, 0),
+           coalesce(CASE WHEN closes THEN (SELECT max(hour) FROM snowcost_internal.busy_hours(id, day)) END, 23)
+    FROM (SELECT id, day, lag(day) OVER in_order IS DISTINCT FROM day - 1 AS opens,
+                 lead(day) OVER in_order IS DISTINCT FROM day + 1 AS closes
+          FROM snowcost_internal.covered_days(account_ids, since - 1, until + 1) AS covered (id, day)
+          WINDOW in_order AS (PARTITION BY id ORDER BY day)) AS days
+    WHERE day >= since AND day < until;
+END;
+
+CREATE TYPE snowcost_internal.day_share AS (account_id integer, usage_date date, share float8, is_guess boolean);
+
+-- The part of a usual day's credits that falls in some of its hours, judged by the eight nearest covered days.
+-- An hour that none of them shows is guessed to be like the quietest one, or idle if all they show is a few queries in one hour.
+CREATE FUNCTION snowcost_internal.usual_share(account integer, day date, first integer, last integer)
+RETURNS snowcost_internal.day_share
+LANGUAGE plpgsql STABLE PARALLEL SAFE
+SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    part snowcost_internal.day_share;
+BEGIN
+    SELECT account, day, sum(credits) FILTER (WHERE hour BETWEEN first AND last)
+           / (sum(credits) + (24 - count(*)) * CASE
+                  WHEN count(*) > 1 OR (SELECT queries >= 10 FROM snowcost_internal.ledger_days
+                                        WHERE (account_id, usage_date) = (account, day))
+                  THEN min(credits) ELSE 0 END),
+           count(*) < 24
+    INTO part
+    FROM (SELECT hour, sum(credits) / sum(days) AS credits
+          FROM (SELECT * FROM snowcost_internal.covered_hours(ARRAY[account], day - 60, day + 61)
+                ORDER BY abs(usage_date - day), usage_date LIMIT 8) AS near,
+               LATERAL (SELECT hour, credits, 0 FROM snowcost_internal.busy_hours(account, usage_date)
+                        UNION ALL
+                        SELECT generate_series(first_hour, last_hour), 0, 1) AS hours (hour, credits, days)
+          GROUP BY hour HAVING sum(days) > 0) AS usual;
+    RETURN part;
+END
+$$;
+
+-- How much of a day each covered day stands for: the divisor of a daily rate.
+CREATE FUNCTION snowcost_internal.covered_shares(account_ids integer[], since date, until date)
+RETURNS snowcost_internal.day_share[]
+LANGUAGE plpgsql STABLE PARALLEL SAFE
+SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN ARRAY(SELECT CASE WHEN last - first < 23 THEN snowcost_internal.usual_share(id, day, first, last)
+                             ELSE (id, day, 1, false)::snowcost_internal.day_share END
+                 FROM (SELECT * FROM snowcost_internal.covered_hours(account_ids, since, until) OFFSET 0)
+                      AS covered (id, day, first, last));
+END
+$$;

@@ -11,25 +11,26 @@ DECLARE
     metered boolean := snowcost_internal.is_metered(scope.account_ids, scope.since, scope.until);
     lacks_meter boolean := EXISTS (SELECT FROM snowcost_internal.days_lacking_meter
                                    WHERE account_id = ANY (scope.account_ids) AND usage_date >= scope.since AND usage_date < scope.until);
+    covered snowcost_internal.day_share[] := snowcost_internal.covered_shares(scope.account_ids, scope.since, scope.until);
 BEGIN
     IF n < 0 THEN
         RAISE 'n must not be negative' USING ERRCODE = 'invalid_parameter_value', HINT = 'NULL gives every pattern.';
     END IF;
     PERFORM snowcost_internal.warn_if_unmetered(scope.account_ids, scope.since, scope.until);
+    IF EXISTS (SELECT FROM unnest(covered) WHERE is_guess) THEN
+        RAISE WARNING 'annual_cost rests on less than a day of queries'
+            USING DETAIL = 'The other hours of the day may have been quiet, or left out of the export.',
+                  HINT = 'Load two days or more.';
+    END IF;
 
     RETURN QUERY
-    WITH ends AS MATERIALIZED (
-        SELECT account_id, unnest(days) AS usage_date FROM snowcost_internal.part_days WHERE account_id = ANY (scope.account_ids)
-    ), days AS (
+    WITH days AS (
         SELECT account_id, usage_date, currency,
                CASE WHEN metered THEN prices WHEN prices[1] IS NOT NULL THEN '{0,NULL,NULL}' END AS prices,
-               365.0::float8 / greatest(count(*) FILTER (WHERE covered) OVER same_bill
-                                        - count(*) FILTER (WHERE covered AND is_part) OVER same_bill / 2, 1) AS per_year
-        FROM (SELECT account_id, usage_date, coalesce(priced.currency, quiet_currency) AS currency,
-                     prices, covered.account_id IS NOT NULL AS covered, (account_id, usage_date) IN (TABLE ends) AS is_part
+               365 / coalesce(sum(share) OVER same_bill, 1) AS per_year
+        FROM (SELECT account_id, usage_date, coalesce(priced.currency, quiet_currency) AS currency, prices, share
               FROM snowcost_internal.rollup_prices(scope.account_ids, scope.since, scope.until, true) AS priced
-              FULL JOIN snowcost_internal.covered_days(scope.account_ids, scope.since, scope.until) AS covered
-                  USING (account_id, usage_date),
+              FULL JOIN unnest(covered) AS shares USING (account_id, usage_date),
               -- A quiet day has no row in the ledger, and so no price yet.
               LATERAL (SELECT CASE WHEN prices IS NULL
                                    THEN (snowcost_internal.price(account_id, usage_date, 'WAREHOUSE_METERING')).currency END

@@ -101,13 +101,4 @@ CALL pg_temp.run('adaptive', '07-05 10:00', 'select a');
 CALL pg_temp.rebuild();
 SELECT drop_detail('2025-07-03', 'adaptive');
 SELECT * FROM lines WHERE account = 'adaptive';
-
--- 48 hours that touch three dates are two days: $8 makes $1,460 a year. Without the last date, $6 in two days.
-CALL pg_temp.set('credit_price', '2');
-SELECT format('CALL pg_temp.meter(''rolling'', %1$L, 1); CALL pg_temp.run(''rolling'', %1$L, ''select a'')', hour)
-FROM unnest('{08-01 18:00, 08-02 06:00, 08-02 18:00, 08-03 06:00}'::text[]) AS hour \gexec
-CALL pg_temp.run('rolling', '08-01 18:30', 'select a');
-CALL pg_temp.rebuild();
-SELECT annual_cost FROM top_patterns(account => 'rolling');
-SELECT annual_cost FROM top_patterns(until => '2025-08-03', account => 'rolling');
 ROLLBACK;

@@ -65,7 +65,8 @@ CALL pg_temp.set('credit_price', '2');
 SELECT count(*) > 0 FROM spend_change();
 SELECT * FROM spend_change('empty', '[2025-01-06,2025-01-07)');
 
--- One day a month later covers one day more, not the gap, and a day that awaits its meter none: $25 in 5 days.
+-- A month later, neither the gap counts nor a day that awaits its meter. The one hour between them usually has
+-- 0.8 of a day's 5.55 credits: $25 in 4.144 days.
 CALL pg_temp.run('a', '02-10 10:00', 'select dearer', 15);
 CALL pg_temp.meter('a', '02-10 10:00', 0.000001);
 CALL pg_temp.run('a', '02-11 10:00', 'select dearer', 15);
