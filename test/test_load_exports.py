@@ -1,7 +1,6 @@
 """What counts as one export, which day its rows belong to, and what is never skipped or left behind."""
 
 import gzip
-import itertools
 import json
 from datetime import date
 from decimal import Decimal
@@ -13,29 +12,6 @@ LOAD = "SELECT * FROM snowcost.load(%s)"
 METER = "START_TIME,END_TIME,WAREHOUSE_ID,CREDITS_USED_COMPUTE\n"
 HOUR = "2024-06-01 10:00:00Z,2024-06-01 11:00:00Z"
 METERED = "SELECT sum(credits_used_compute) FROM snowcost.warehouse_metering_history"
-BILL = "USAGE_DATE,USAGE_TYPE,USAGE,CURRENCY,USAGE_IN_CURRENCY\n"
-
-
-def test_a_bill_split_by_service_keeps_every_service_and_restates_each(db, folder):
-    files = {"compute": "2024-06-01,overage-compute,10,USD,30\n", "storage": "2024-06-01,storage,1,USD,23\n",
-             "restated": "2024-06-01,compute,10,USD,20\n2024-06-02,compute,1,USD,2\n"}
-    for name, rows in files.items():
-        (folder / name).write_text(BILL + rows)
-    for order in itertools.permutations(files):
-        db.run("BEGIN")
-        for name in order:
-            db.run(LOAD, str(folder / name))
-        assert db.rows("SELECT usage_type, usage_in_currency FROM snowcost.usage_in_currency_daily "
-                       "WHERE usage_date = '2024-06-01' ORDER BY 1") == [("compute", 20), ("storage", 23)]
-        assert db.rows("SELECT problem FROM snowcost_internal.load_health") == []
-        db.run("ROLLBACK")
-
-
-def test_a_billed_day_from_unlike_exports_is_reported(db, folder):
-    (folder / "old").write_text(BILL + "2024-06-01,trust centre,1,USD,3\n")
-    (folder / "new").write_text(BILL.replace("USAGE_TYPE", "SERVICE_TYPE") + "2024-06-01,TRUST_CENTER,1,USD,3\n")
-    db.run(LOAD, str(folder))
-    assert db.rows("SELECT problem FROM snowcost_internal.load_health") == [("bill from unlike exports",)]
 
 
 def test_as_of_dates_one_snapshot_and_never_mixes_two(db, folder):

@@ -34,15 +34,17 @@ def random_export(choose):
         rows = [(hour(start), hour(start + 1), warehouse_id, "W", choose.randint(1, 3), maybe(1, 2))
                 for start in choose.choices(range(4), k=3)]
     else:
-        header = "USAGE_DATE,USAGE_TYPE,USAGE,CURRENCY,USAGE_IN_CURRENCY"
-        rows = [(f"2024-06-0{choose.randint(1, 3)}", choose.choice(["compute", "storage"]), 1, "USD",
-                 choose.randint(1, 3)) for _ in range(3)]
+        header = "USAGE_DATE,USAGE_TYPE,USAGE,CURRENCY,USAGE_IN_CURRENCY,BALANCE_SOURCE"
+        rows = [(f"2024-06-0{choose.randint(1, 3)}", choose.choice(["compute", "storage"]), choose.randint(1, 2),
+                 "USD", choose.randint(1, 3), maybe("capacity", "overage")) for _ in range(3)]
     return header + "\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)
 
 
 def rows_of(db, account):
     return [db.rows(f"SELECT to_jsonb(row) - 'account' FROM snowcost.{view} AS row WHERE account = %s ORDER BY 1",
-                    account) for view in VIEWS]
+                    account) for view in VIEWS] + [
+        db.rows("SELECT detail FROM snowcost_internal.load_health JOIN snowcost_internal.accounts USING (account_id) "
+                "WHERE account = %s AND problem LIKE 'bill%%' ORDER BY 1", account)]
 
 
 def test_any_order_of_loads_and_merges_gives_the_same_rows(db, folder):

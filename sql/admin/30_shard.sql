@@ -9,7 +9,7 @@ LEFT JOIN LATERAL (
     WHERE relation = members.relation AND is_required
       AND name IN ('usage_date', 'snapshot_date', 'date', 'start_time', 'timestamp', 'loaded_at')
     ORDER BY place LIMIT 1) AS day ON true
-WHERE is_table AND members.name NOT IN ('accounts', 'pulled_accounts', 'pulled_days', 'minute_costs')
+WHERE is_table AND members.name NOT IN ('accounts', 'pulled_accounts', 'pulled_days', 'minute_costs', 'billing_lines')
   AND relation IN (SELECT relation FROM snowcost_internal.member_columns WHERE name = 'account_id')
   AND relation NOT IN (SELECT relation FROM snowcost_internal.member_columns WHERE name = 'query_id' AND is_required);
 

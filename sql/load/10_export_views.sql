@@ -7,7 +7,7 @@
 --                meter:    differing rows of one export add up
 --                record:   they do not
 --                snapshot: a record that is stamped with a date
---                billing:  a meter in which all rows of a service's day are replaced together
+--                billing:  a meter whose days are restated as a whole; see 45_billing.sql
 --   id_column, name_columns  a row without the id is the same row as one with it and these names
 CREATE VIEW snowcost_internal.export_views
     (position, view, kind, time_column, amount, identifying, required, id_column, name_columns) AS

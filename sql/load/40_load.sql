@@ -59,35 +59,3 @@ RETURN (
         (SELECT string_agg(CASE attname WHEN id_column THEN 'twin_id' ELSE quote_ident(attname) END, ', ' ORDER BY attnum)
          FROM pg_attribute WHERE attrelid = format('snowcost_internal.%I', view)::regclass AND attnum > 0))
     FROM snowcost_internal.export_views WHERE view = view_name);
-
--- Keeps each service's billed day from the most recent export that has it, or in a tie the one with the greater
--- sum. "changed" counts the removed rows of other exports than the new one that are not among those kept.
-CREATE FUNCTION snowcost_internal.keep_one_export_per_day(view_name text, account_id integer, new_export bigint,
-                                                          first_time timestamptz, last_time timestamptz,
-                                                          OUT removed bigint, OUT changed bigint)
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET TimeZone = 'UTC' AS $$
-BEGIN
-    EXECUTE (SELECT format('
-        WITH versions AS (
-            SELECT ctid AS place, %2$I AS day, export_hash, to_jsonb(row) - $2 AS content,
-                   snowcost_internal.billing_service(service_type, usage_type, billing_type) AS service,
-                   exported_at, %3$I AS amount
-            FROM snowcost_internal.%1$I AS row WHERE account_id = $1 AND %2$I BETWEEN $4::date AND $5::date
-        ), ranked AS (
-            SELECT *, rank() OVER (PARTITION BY day, service ORDER BY recency DESC, total DESC NULLS LAST, export_hash)
-            FROM (SELECT *, max(exported_at) OVER export AS recency, sum(amount) OVER export AS total
-                  FROM versions WINDOW export AS (PARTITION BY day, service, export_hash)) AS summed
-        ), removed AS (
-            DELETE FROM snowcost_internal.%1$I WHERE ctid = ANY (ARRAY(SELECT place FROM ranked WHERE rank > 1))
-            RETURNING 1
-        ), changed AS (
-            SELECT content FROM ranked WHERE rank > 1 AND export_hash <> $3
-            EXCEPT
-            SELECT content FROM ranked WHERE rank = 1
-        )
-        SELECT (SELECT count(*) FROM removed), (SELECT count(*) FROM changed)', view, time_column, amount)
-        FROM snowcost_internal.export_views WHERE view = view_name)
-    INTO removed, changed
-    USING account_id, '{export_hash,exported_at,column_ranks}'::text[], new_export, first_time, last_time;
-END
-$$;

@@ -48,6 +48,7 @@ BEGIN
     WHERE account_id = merged.account_id
       AND start_time < (SELECT detail_since::timestamp AT TIME ZONE 'UTC' FROM snowcost_internal.accounts
                         WHERE account_id = kept);
+    PERFORM snowcost_internal.move_billing_lines(merged.account_id, kept);
     PERFORM snowcost_internal.copy_account_rows(merged.account_id, kept);
     UPDATE snowcost_internal.load_log SET account_id = kept WHERE account_id = merged.account_id;
     PERFORM snowcost_internal.delete_account(merged.account_id);
@@ -170,6 +171,7 @@ BEGIN
         PERFORM snowcost_internal.delete_unused_patterns();
         RETURN;
     END IF;
+    PERFORM snowcost_internal.forget_billing_days(forgotten.account_id, daterange(since, until));
     -- The totals that were kept of dropped queries go too.
     WITH dropped AS (
         UPDATE snowcost_internal.ledger_days SET detail_dropped = false

@@ -85,6 +85,33 @@ FROM (SELECT account_id, usage_date FROM snowcost_internal.usage_in_currency_dai
 GROUP BY account_id
 
 UNION ALL
+SELECT account_id, 'warning', problem,
+       format('For %s between %s and %s, %s', CASE count(*) WHEN 1 THEN '1 day' ELSE count(*) || ' days' END,
+              to_char(min(usage_date)::timestamp, 'YYYY-MM-DD'), to_char(max(usage_date)::timestamp, 'YYYY-MM-DD'),
+              format(finding, upper(view))),
+       remedy
+FROM snowcost_internal.billing_doubts
+JOIN (VALUES
+    ('added', 'bill split or restated',
+     'several exports of %s have one service under different balances, contracts or kinds of usage. All are '
+     'kept, as the pieces of one export. If one restates another, the service is counted twice.',
+     'If they were exported together, load them again with one as_of. Otherwise give each its own.'),
+    ('moved', 'bill split or restated',
+     'two exports of %s have the same usage under different balances, contracts or kinds of usage. The more '
+     'recent is taken to restate the other. If they are pieces of one export, an amount is missing.',
+     'If they were exported together, load them again with one as_of. Otherwise give each its own.'),
+    ('tied', 'bill of unknown age',
+     'exports of %s differ, and nothing shows which is more recent. The one with the greater amounts is used.',
+     'Load the more recent one again, with the day on which it was exported as as_of.'),
+    ('shrunk', 'bill restated or filtered',
+     'an older export of %s has a service, balance, contract or day that the more recent one lacks altogether. '
+     'Those rows are left out as restated. If the more recent one was filtered, they are missing.',
+     'Load an export with no filter. If it had none, remove those days with snowcost.forget and load them again '
+     'without the older export.')
+) AS doubts(doubt, problem, finding, remedy) USING (doubt)
+GROUP BY account_id, view, problem, finding, remedy
+
+UNION ALL
 -- ORGANIZATION_USAGE names accounts as Snowflake does, which need not be as the user did.
 SELECT account_id, 'warning', 'account not matched',
        format('Other accounts have names from Snowflake, and "%s" has none. If it is one of those, its prices may be '

@@ -1,5 +1,5 @@
--- Snowflake restates these two views, moving amounts from one row to another, so all the rows of a
--- service's day come from one export. export_hash tells exports apart while the loader chooses.
+-- Snowflake restates these two views, moving amounts from one row to another, so they hold the rows
+-- of the exports that count for each day. sql/load/45_billing.sql chooses those from billing_lines.
 
 CREATE TABLE snowcost_internal.rate_sheet_daily (
     account_id integer NOT NULL,
@@ -42,3 +42,33 @@ CREATE TABLE snowcost_internal.usage_in_currency_daily (
 CREATE UNIQUE INDEX usage_in_currency_daily_key ON snowcost_internal.usage_in_currency_daily
     (account_id, usage_date, export_hash, contract_number, usage_type, service_type, rating_type,
      billing_type, is_adjustment, currency, balance_source) NULLS NOT DISTINCT;
+
+-- Every export of the two views, superseded or not, since one that arrives later can change which of them
+-- count. A line is an export's rows that differ only in their day and amounts.
+CREATE TABLE snowcost_internal.billing_lines (
+    account_id integer NOT NULL,
+    view text NOT NULL,
+    export_hash bigint NOT NULL,
+    -- The end of the day given as as_of, or else the start of the export's last day.
+    exported_at timestamptz NOT NULL,
+    -- From the export's first to its last day in this account, less those that were forgotten.
+    span datemultirange NOT NULL,
+    service text NOT NULL,
+    service_level text,
+    -- The other columns that have a value.
+    traits jsonb NOT NULL,
+    days date[] NOT NULL,
+    -- The rate sheet has its rates in both.
+    usages numeric[] NOT NULL,
+    amounts numeric[] NOT NULL
+);
+CREATE INDEX billing_lines_export ON snowcost_internal.billing_lines (account_id, view, export_hash, service);
+
+-- The days for which the exports allow another reading than the one that was chosen.
+CREATE TABLE snowcost_internal.billing_doubts (
+    account_id integer,
+    view text,
+    usage_date date,
+    doubt text,
+    PRIMARY KEY (account_id, view, usage_date, doubt)
+);

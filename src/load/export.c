@@ -291,7 +291,7 @@ write_sorted(Export *export)
 
 /*
  * Resolves what the key cannot, among an account's rows in the tally's period: a row that is there
- * both with and without its id, or a service's billed day that is there from two exports. The
+ * both with and without its id, or a billed day that is there from two exports. The
  * tally's "added" becomes the number of rows that this removed, and "replaced" the number that it
  * changed.
  */
@@ -304,7 +304,7 @@ settle(const View *view, Writer *writer, uint64 export_hash, Tally *period)
 	if (view->kind == VIEW_BILLING)
 	{
 		run_sql(
-			"SELECT * FROM snowcost_internal.keep_one_export_per_day($1, $2::integer, $3::bigint, $4::timestamptz, $5::timestamptz)",
+			"SELECT * FROM snowcost_internal.settle_billing($1, $2::integer, $3::bigint, $4::timestamptz, $5::timestamptz)",
 			view->name, account, integer_text((int64) export_hash), time_text(period->first_time),
 			time_text(period->last_time));
 		period->added = strtoll(result_text(0, 1), NULL, 10);

@@ -1,0 +1,113 @@
+"""Billed days that are split across files or restated come out the same in any order, or health says why not."""
+
+import itertools
+
+import pytest
+
+HEADER = "USAGE_DATE,USAGE_TYPE,BALANCE_SOURCE,CONTRACT_NUMBER,USAGE,USAGE_IN_CURRENCY,CURRENCY\n"
+BY_DAY = """SELECT extract(day FROM usage_date)::integer, sum(usage_in_currency)
+            FROM snowcost.usage_in_currency_daily GROUP BY 1"""
+SPLIT, AGE, FILTERED = "bill split or restated", "bill of unknown age", "bill restated or filtered"
+
+
+def load(db, folder, export):
+    """An export is rows of "day type balance contract usage amount", and after an @ the day of July it was made."""
+    rows, _, made = export.partition(" @")
+    (folder / "f").write_text(HEADER + "".join(f"2024-06-0{','.join(row.split())},USD\n" for row in rows.split(";")))
+    return db.row("SELECT * FROM snowcost.load(%s, as_of => %s)", str(folder / "f"), f"2024-07-0{made}" if made else None)
+
+
+def problems(db):
+    return sorted(row.problem for row in db.rows("SELECT problem FROM snowcost_internal.load_health"))
+
+
+CASES = {
+    "split by service": (["1 compute capacity A 10 20", "1 storage capacity A 1 23"], {1: 43}, []),
+    "split by balance": (["1 compute capacity A 10 20", "1 compute overage A 10 30"], {1: 50}, [SPLIT]),
+    "split by balance, dated": (["1 compute capacity A 10 20 @1", "1 compute overage A 10 30 @1"], {1: 50}, []),
+    "split by contract, ending on different days": (
+        ["1 compute capacity A 10 20; 2 compute capacity A 4 8", "2 compute capacity B 6 9; 3 compute capacity B 2 3"],
+        {1: 20, 2: 17, 3: 3}, [SPLIT]),
+    "split by alternate days": (
+        ["1 compute capacity A 1 2; 3 compute capacity A 1 2", "2 compute capacity A 2 4"], {1: 2, 2: 4, 3: 2}, []),
+    "a row is removed": (
+        ["1 compute capacity A 10 20; 1 snowpipe capacity A 1 2",
+         "1 compute capacity A 10 20; 2 snowpipe capacity A 3 6"], {1: 20, 2: 6}, []),
+    "a service is removed, or filtered out": (
+        ["1 compute capacity A 10 20; 1 snowpipe capacity A 1 2",
+         "1 compute capacity A 10 20; 2 compute capacity A 3 6"], {1: 20, 2: 6}, [FILTERED]),
+    "a balance is removed, or filtered out": (
+        ["1 compute capacity A 10 20; 1 compute overage A 1 3",
+         "1 compute capacity A 10 20; 2 compute capacity A 3 6"], {1: 20, 2: 6}, [FILTERED]),
+    "a day is removed, or filtered out": (
+        ["1 compute capacity A 1 2; 2 compute capacity A 2 4", "1 compute capacity A 1 2; 3 compute capacity A 3 6"],
+        {1: 2, 3: 6}, [FILTERED]),
+    "overage joins capacity": (
+        ["1 compute capacity A 10 20; 1 compute overage A 1 3",
+         "1 compute capacity A 11 22; 2 compute capacity A 3 6"], {1: 22, 2: 6}, []),
+    "all moves to a new contract": (
+        ["1 compute overage A 1 3; 2 compute overage A 2 6; 3 compute overage A 3 9; 4 compute overage A 1 3",
+         "1 compute capacity B 1 2; 2 compute capacity B 2 4; 3 compute capacity B 3 6; 4 compute capacity B 4 8;"
+         "5 compute capacity B 5 10"], {1: 2, 2: 4, 3: 6, 4: 8, 5: 10}, []),
+    "one amount seems to move": (
+        ["1 overage-compute overage A 10 30", "1 storage capacity A 1 23",
+         "1 compute capacity A 10 20; 2 compute capacity A 1 2"], {1: 43, 2: 2}, [SPLIT]),
+    "one amount moves, dated": (["1 compute overage A 10 30 @1", "1 compute capacity A 11 22 @2"], {1: 22}, []),
+    "restated with the same last day": (["1 compute capacity A 10 30", "1 compute capacity A 10 20"], {1: 30}, [AGE]),
+    "and loaded again with its date": (
+        ["1 compute capacity A 10 30", "1 compute capacity A 10 20", "1 compute capacity A 10 20 @1"], {1: 20}, []),
+    "overlapping and alike": (
+        ["1 compute capacity A 1 2; 2 compute capacity A 2 4", "2 compute capacity A 2 4"], {1: 2, 2: 4}, []),
+    "a whole export, then a split one": (
+        ["1 compute rollover A 4 4; 1 compute capacity A 5 10; 2 compute capacity A 1 2", "1 compute rollover A 4 4",
+         "1 compute capacity A 6 12; 2 compute capacity A 2 4; 3 compute capacity A 3 6"], {1: 16, 2: 4, 3: 6}, [SPLIT]),
+    "a split export, then a whole one": (
+        ["1 compute capacity A 10 20", "1 compute overage A 1 3",
+         "1 compute capacity A 10 20; 1 compute overage A 2 6; 2 compute overage A 1 3"], {1: 26, 2: 3}, []),
+}
+
+
+def test_split_and_restated_days_in_any_order(db, folder):
+    for name, (exports, billed, warnings) in CASES.items():
+        for order in itertools.permutations(exports):
+            db.run("BEGIN")
+            for export in order + order[:1]:
+                load(db, folder, export)
+            assert (dict(db.rows(BY_DAY)), problems(db)) == (billed, warnings), (name, order)
+            db.run("ROLLBACK")
+
+
+def test_forgotten_days_never_return_and_take_their_doubts_along(db, folder):
+    old, new = CASES["a service is removed, or filtered out"][0]
+    load(db, folder, old)
+    assert load(db, folder, new).rows_replaced == 1
+    db.run("SELECT snowcost.forget('default', '2024-06-01', '2024-06-02')")
+    load(db, folder, "1 storage capacity A 1 23; 2 storage capacity A 1 23")
+    assert (dict(db.rows(BY_DAY)), problems(db)) == ({1: 23, 2: 29}, [])
+    load(db, folder, new)
+    assert (dict(db.rows(BY_DAY)), problems(db)) == ({1: 43, 2: 29}, [])
+
+
+@pytest.mark.parametrize("second, rates", [("2024-06-01,B,compute,USD,2", [2, 3]),
+                                           ("2024-06-01,A,compute,USD,2\n2024-06-02,A,compute,USD,2", [2])])
+def test_a_rate_sheet_is_split_and_restated_alike(db, folder, second, rates):
+    for name, rows in ("a", "2024-06-01,A,compute,USD,3"), ("b", second):
+        (folder / name).write_text(f"DATE,CONTRACT_NUMBER,USAGE_TYPE,CURRENCY,EFFECTIVE_RATE\n{rows}\n")
+    db.run("SELECT snowcost.load(%s)", str(folder))
+    assert db.value("SELECT array_agg(effective_rate ORDER BY effective_rate) FROM snowcost.rate_sheet_daily "
+                    "WHERE date = '2024-06-01'") == rates
+
+
+def test_an_export_with_fewer_columns_is_a_version_of_one_with_more(db, folder):
+    load(db, folder, "1 compute capacity A 10 20; 1 compute overage A 1 3")
+    (folder / "f").write_text("USAGE_DATE,USAGE_TYPE,USAGE,CURRENCY,USAGE_IN_CURRENCY\n"
+                              "2024-06-01,compute,12,USD,26\n2024-06-02,compute,1,USD,3\n")
+    db.run("SELECT snowcost.load(%s)", str(folder))
+    assert (dict(db.rows(BY_DAY)), problems(db)) == ({1: 26, 2: 3}, [])
+
+
+def test_a_billed_day_from_unlike_exports_is_reported(db, folder):
+    for column, name in ("USAGE_TYPE", "trust centre"), ("SERVICE_TYPE", "TRUST_CENTER"):
+        (folder / column).write_text(f"USAGE_DATE,{column},USAGE,CURRENCY,USAGE_IN_CURRENCY\n2024-06-01,{name},1,USD,3\n")
+    db.run("SELECT snowcost.load(%s)", str(folder))
+    assert problems(db) == ["bill from unlike exports"]
