@@ -16,7 +16,8 @@ def unload(script, account, folder):
     (tables,) = account.glob("tables_*.csv")
     today = tables.stem.removeprefix("tables_")
     for view, query in re.findall(r"COPY INTO @~/snowcost/(\w+) FROM \((.*?)\n\)", script, re.DOTALL):
-        values = {"account_name": "SIMULATED", "account_locator": "SIMULATED", "snapshot_date": today}
+        values = {"account_name": "SIMULATED", "account_locator": "SIMULATED", "snapshot_date": today,
+                  "export_rows": None}
         added = {name.upper(): values[name] for name in re.findall(r" AS (\w+)", query)}
         period = re.search(r"WHERE (\w+) >= '([-0-9]+)'", query)
         for source in [*account.glob(f"{view}*.csv"), *account.glob(f"show_{view}*.csv")]:
@@ -26,7 +27,7 @@ def unload(script, account, folder):
             with gzip.open(folder / f"{view}_{uuid.uuid4()}_0_0_0.csv.gz", "wt", 1, "utf-8", newline="") as file:
                 writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
                 writer.writeheader()
-                writer.writerows(rows)
+                writer.writerows(row | {"EXPORT_ROWS": len(rows)} for row in rows)
     return str(folder)
 
 

@@ -44,7 +44,7 @@ def rows_of(db, account):
     return [db.rows(f"SELECT to_jsonb(row) - 'account' FROM snowcost.{view} AS row WHERE account = %s ORDER BY 1",
                     account) for view in VIEWS] + [
         db.rows("SELECT detail FROM snowcost_internal.load_health JOIN snowcost_internal.accounts USING (account_id) "
-                "WHERE account = %s AND problem LIKE 'bill%%' ORDER BY 1", account)]
+                "WHERE account = %s AND problem ~ 'bill|meter' ORDER BY 1", account)]
 
 
 def test_any_order_of_loads_and_merges_gives_the_same_rows(db, folder):

@@ -10,7 +10,7 @@ BEGIN
         FROM snowcost_internal.export_views
         JOIN pg_attribute ON attrelid = format('snowcost_internal.%I', view)::regclass
         WHERE attnum > 0
-          AND attname NOT IN ('account_id', 'exported_at', 'export_hash', 'column_ranks',
+          AND attname NOT IN ('account_id', 'exported_at', 'export_hash', 'column_ranks', 'tied_amount',
                               'fingerprint', 'text_hash', 'canonical_hash', 'reusable', 'needs_warehouse', 'metadata')
         GROUP BY view, kind
     LOOP

@@ -29,6 +29,8 @@ DECLARE
 BEGIN
     IF length(name) > 255 OR length(locator) > 255 THEN
         RAISE name_too_long USING MESSAGE = 'account name is longer than 255 characters';
+    ELSIF concat(name, locator) ~ '[[:cntrl:]]' THEN
+        RAISE invalid_name USING MESSAGE = 'account name has a control character';
     END IF;
     SELECT * INTO by_name FROM snowcost_internal.accounts WHERE account_id = snowcost_internal.find_account(name);
     -- A name can pass to a new account, a locator cannot.

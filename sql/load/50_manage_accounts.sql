@@ -91,9 +91,10 @@ DECLARE
     renamed snowcost_internal.accounts := snowcost_internal.take_account(account);
     holder integer := nullif(snowcost_internal.find_account(new_name), renamed.account_id);
 BEGIN
-    IF new_name IS NULL OR new_name <> trim(new_name) OR length(new_name) NOT BETWEEN 1 AND 255 THEN
+    IF new_name IS NULL OR new_name <> trim(new_name) OR length(new_name) NOT BETWEEN 1 AND 255
+       OR new_name ~ '[[:cntrl:]]' THEN
         RAISE invalid_parameter_value USING
-            MESSAGE = 'an account''s name is 1 to 255 characters, with no space at either end';
+            MESSAGE = 'an account''s name is 1 to 255 printable characters, with no space at either end';
     ELSIF holder IS NULL THEN
         UPDATE snowcost_internal.accounts
         SET account = new_name,

@@ -62,7 +62,8 @@ RETURN (SELECT min(greatest(coalesce(least(span.last, gap) - overlap, meter.firs
              snowcost_internal.loaded_span(account_id, 'query_history') AS queries
         WHERE account_id = ANY (account_ids));
 
--- The files name their account and a snapshot's date, so that loading them needs no arguments.
+-- The files name their account and a snapshot's date, so that loading them needs no arguments. They also count
+-- their rows, since nothing else shows that an unload's last part is missing or a download was cut short.
 CREATE FUNCTION snowcost_internal.export_query(source snowcost_internal.export_sources, since date, named boolean)
 RETURNS text
 STABLE
@@ -70,7 +71,8 @@ RETURN concat_ws(E'\n',
     'SELECT ' || concat(
         CASE WHEN named AND source.schema IS DISTINCT FROM 'organization_usage'
              THEN 'CURRENT_ACCOUNT_NAME() AS account_name, CURRENT_ACCOUNT() AS account_locator, ' END,
-        CASE WHEN source.filter_column IS NULL THEN 'CURRENT_DATE() AS snapshot_date, ' END, '*'),
+        CASE WHEN source.filter_column IS NULL THEN 'CURRENT_DATE() AS snapshot_date, ' END,
+        'COUNT(*) OVER () AS export_rows, *'),
     'FROM ' || coalesce('snowflake.' || source.schema || '.' || source.view, 'TABLE(RESULT_SCAN(LAST_QUERY_ID()))'),
     'WHERE ' || source.filter_column || ' >= ' || coalesce(
         '''' || to_char(since::timestamp, 'YYYY-MM-DD') || '''::DATE',

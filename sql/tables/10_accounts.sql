@@ -32,6 +32,10 @@ CREATE TABLE snowcost_internal.load_log (
     first_time timestamptz,
     last_time timestamptz,
     notes text,
+    -- For a numbered part: what identifies its unload, its three numbers, and how many parts the call had.
+    unload text,
+    part integer[],
+    parts integer,
     -- Some or all of its rows have since been removed by forget.
     is_forgotten boolean NOT NULL DEFAULT false
 );

@@ -1,4 +1,5 @@
 -- INFORMATION_SCHEMA gives no ids, so these keys hold the name where the id is missing.
+-- tied_amount is the least amount among a row's most recent versions, if they differ; the row has the greatest.
 
 CREATE TABLE snowcost_internal.warehouse_metering_history (
     account_id integer NOT NULL,
@@ -11,6 +12,7 @@ CREATE TABLE snowcost_internal.warehouse_metering_history (
     credits_used_cloud_services numeric,
     credits_attributed_compute_queries numeric,
     service_type text,
+    tied_amount numeric,
     exported_at timestamptz NOT NULL DEFAULT '-infinity',
     column_ranks float8[]
 );
@@ -36,6 +38,7 @@ CREATE TABLE snowcost_internal.metering_history (
     rows numeric,
     files numeric,
     budget_id bigint,
+    tied_amount numeric,
     exported_at timestamptz NOT NULL DEFAULT '-infinity',
     column_ranks float8[]
 );
@@ -51,6 +54,7 @@ CREATE TABLE snowcost_internal.metering_daily_history (
     credits_used numeric,
     credits_adjustment_cloud_services numeric,
     credits_billed numeric,
+    tied_amount numeric,
     exported_at timestamptz NOT NULL DEFAULT '-infinity',
     column_ranks float8[]
 );
@@ -65,6 +69,7 @@ CREATE TABLE snowcost_internal.query_acceleration_history (
     warehouse_name text,
     num_files_scanned numeric,
     num_bytes_scanned numeric,
+    tied_amount numeric,
     exported_at timestamptz NOT NULL DEFAULT '-infinity',
     column_ranks float8[]
 );
@@ -140,3 +145,8 @@ CREATE TABLE snowcost_internal.warehouses (
     column_ranks float8[]
 );
 ALTER TABLE snowcost_internal.warehouses ADD PRIMARY KEY (account_id, snapshot_date, name);
+
+CREATE INDEX ON snowcost_internal.warehouse_metering_history (account_id) WHERE tied_amount IS NOT NULL;
+CREATE INDEX ON snowcost_internal.metering_history (account_id) WHERE tied_amount IS NOT NULL;
+CREATE INDEX ON snowcost_internal.metering_daily_history (account_id) WHERE tied_amount IS NOT NULL;
+CREATE INDEX ON snowcost_internal.query_acceleration_history (account_id) WHERE tied_amount IS NOT NULL;

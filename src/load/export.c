@@ -35,10 +35,18 @@ struct Export
 	TimestampTz latest_time;
 	uint64 hash; /* of all its rows, in any order */
 
-	/* A sorted tuple is the row's key, its hash, its tally and then its columns. */
+	/* A sorted tuple is the row's key, the fields below, and then its columns. */
 	Tuplesortstate *sort;
 	TupleTableSlot *slot;
 	int nkeys;
+};
+
+enum
+{
+	SORTED_HASH,
+	SORTED_TALLY,
+	SORTED_LINE,
+	SORTED_COLUMNS
 };
 
 static void
@@ -46,7 +54,7 @@ begin_sort(Export *export)
 {
 	Relation index = writer_key_index(export->writer);
 	int nkeys = export->nkeys = IndexRelationGetNumberOfKeyAttributes(index);
-	TupleDesc descriptor = CreateTemplateTupleDesc(nkeys + 2 + export->view->ncolumns);
+	TupleDesc descriptor = CreateTemplateTupleDesc(nkeys + SORTED_COLUMNS + export->view->ncolumns);
 	AttrNumber columns[MAX_KEY_COLUMNS + 1];
 	Oid operators[MAX_KEY_COLUMNS + 1];
 	Oid collations[MAX_KEY_COLUMNS + 1] = {0};
@@ -54,9 +62,10 @@ begin_sort(Export *export)
 
 	for (int i = 0; i < descriptor->natts; i++)
 	{
-		Oid type = i < nkeys	   ? TupleDescAttr(RelationGetDescr(index), i)->atttypid
-				   : i < nkeys + 2 ? INT8OID
-								   : export->view->columns[i - nkeys - 2].type;
+		Oid type = i < nkeys ? TupleDescAttr(RelationGetDescr(index), i)->atttypid
+				   : i < nkeys + SORTED_COLUMNS
+					   ? INT8OID
+					   : export->view->columns[i - nkeys - SORTED_COLUMNS].type;
 
 		TupleDescInitEntry(descriptor, i + 1, NULL, type, -1, 0);
 		if (i <= nkeys)
@@ -151,11 +160,12 @@ export_put(Export *export, Row *row)
 	ExecClearTuple(slot);
 	memcpy(slot->tts_values, row->keys, nkeys * sizeof(Datum));
 	memcpy(slot->tts_isnull, row->key_nulls, nkeys);
-	slot->tts_values[nkeys] = UInt64GetDatum(hash);
-	slot->tts_values[nkeys + 1] = Int64GetDatum((intptr_t) row->tally);
-	slot->tts_isnull[nkeys] = slot->tts_isnull[nkeys + 1] = false;
-	memcpy(slot->tts_values + nkeys + 2, row->values, view->ncolumns * sizeof(Datum));
-	memcpy(slot->tts_isnull + nkeys + 2, row->nulls, view->ncolumns);
+	slot->tts_values[nkeys + SORTED_HASH] = UInt64GetDatum(hash);
+	slot->tts_values[nkeys + SORTED_TALLY] = Int64GetDatum((intptr_t) row->tally);
+	slot->tts_values[nkeys + SORTED_LINE] = Int64GetDatum(row->line);
+	memset(slot->tts_isnull + nkeys, false, SORTED_COLUMNS);
+	memcpy(slot->tts_values + nkeys + SORTED_COLUMNS, row->values, view->ncolumns * sizeof(Datum));
+	memcpy(slot->tts_isnull + nkeys + SORTED_COLUMNS, row->nulls, view->ncolumns);
 	tuplesort_puttupleslot(export->sort, ExecStoreVirtualTuple(slot));
 	writer_flush(export->writer);
 }
@@ -179,12 +189,14 @@ sorted_row(Export *export)
 	TupleTableSlot *slot = export->slot;
 	const View *view = export->view;
 	int nkeys = export->nkeys;
-	Row row = {.values = slot->tts_values + nkeys + 2, .nulls = slot->tts_isnull + nkeys + 2};
+	Row row = {.values = slot->tts_values + nkeys + SORTED_COLUMNS,
+			   .nulls = slot->tts_isnull + nkeys + SORTED_COLUMNS};
 
 	slot_getallattrs(slot);
 	memcpy(row.keys, slot->tts_values, nkeys * sizeof(Datum));
 	memcpy(row.key_nulls, slot->tts_isnull, nkeys);
-	row.tally = (Tally *) (intptr_t) DatumGetInt64(slot->tts_values[nkeys + 1]);
+	row.tally = (Tally *) (intptr_t) DatumGetInt64(slot->tts_values[nkeys + SORTED_TALLY]);
+	row.line = DatumGetInt64(slot->tts_values[nkeys + SORTED_LINE]);
 	set_value(&row, view->exported_at,
 			  TimestampTzGetDatum(DATE_IS_NOBEGIN(export->as_of)
 									  ? export->latest_time
@@ -207,6 +219,7 @@ copy_row(Export *export, const Row *original)
 					  datumCopy(original->values[i], attribute->attbyval, attribute->attlen));
 	}
 	row->tally = original->tally;
+	row->line = original->line;
 	writer_set_key(export->writer, row);
 	return row;
 }
@@ -278,11 +291,14 @@ write_sorted(Export *export)
 		if (!has_more)
 			break;
 
+		now_storing(&row);
 		if (pending == NULL)
 			pending = copy_row(export, &row);
-		else if (DatumGetInt64(export->slot->tts_values[export->nkeys]) != previous_hash)
+		else if (DatumGetInt64(export->slot->tts_values[export->nkeys + SORTED_HASH]) !=
+				 previous_hash)
 			pending = compact(export, combine_rows(view, pending, &row));
-		previous_hash = DatumGetInt64(export->slot->tts_values[export->nkeys]);
+		previous_hash = DatumGetInt64(export->slot->tts_values[export->nkeys + SORTED_HASH]);
+		now_storing(NULL);
 	}
 	MemoryContextSwitchTo(caller);
 	tuplesort_end(export->sort);
@@ -368,12 +384,14 @@ export_finish(Export *export, List *tallies)
 {
 	MemoryContext caller = MemoryContextSwitchTo(export->context);
 
+	now_storing(NULL);
 	if (export->sort)
 	{
 		write_sorted(export);
 		settle_accounts(export, tallies);
 	}
 	writer_close(export->writer);
+	storing.is_active = false;
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(export->context);
 }

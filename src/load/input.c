@@ -15,6 +15,7 @@
 #include "utils/snapmgr.h"
 
 #include "load/input.h"
+#include "load/values.h"
 
 #define WINDOW_BYTES (1024 * 1024)
 #define CHUNK_BYTES (128 * 1024)
@@ -127,7 +128,8 @@ input_open(const char *path, Oid large_object)
 	if (path == NULL)
 		source->large_object = inv_open(large_object, INV_READ, CurrentMemoryContext);
 	else if ((source->file = OpenTransientFile(path, O_RDONLY | PG_BINARY)) < 0)
-		ereport(ERROR, errcode_for_file_access(), errmsg("could not open file \"%s\": %m", path));
+		ereport(ERROR, errcode_for_file_access(),
+				errmsg("could not open file \"%s\": %m", printable(path)));
 
 	source->is_gzip = read_stored(source, magic, 2) == 2 && memcmp(magic, "\x1f\x8b", 2) == 0;
 	if (source->is_gzip)

@@ -19,6 +19,7 @@
 #include "load/helpers.h"
 #include "load/load.h"
 #include "load/progress.h"
+#include "load/row_count.h"
 #include "load/sql.h"
 
 #define ROWS_BEFORE_HELPERS 5000
@@ -44,6 +45,8 @@ typedef struct Load
 	Export *export;
 	const View *export_view;
 	const char *export_unload;
+	const Source *export_source; /* the first */
+	RowCount export_count;
 	List *export_tallies;
 
 	/* The source being read. */
@@ -58,29 +61,40 @@ typedef struct Load
 } Load;
 
 static void
+describe_line(const Source *source, int64 line, const char *column)
+{
+	errcontext("%s \"%s\"%s%s", source->table ? "table" : "file", source->name,
+			   line > 0 ? psprintf(", %s " INT64_FORMAT, source->table ? "row" : "line", line) : "",
+			   column ? psprintf(", column %s", column) : "");
+}
+
+static void
 describe_position(void *argument)
 {
 	Load *load = argument;
-	Source *source = load->source;
-	const char *column = load->mapping.current_column;
 
-	if (source == NULL)
-		return;
-	errcontext(
-		"%s \"%s\"%s%s", source->table ? "table" : "file", source->name,
-		load->reader && load->reader->line > 0
-			? psprintf(", %s " INT64_FORMAT, source->table ? "row" : "line", load->reader->line)
-			: "",
-		column ? psprintf(", column %s", column) : "");
+	if (storing.is_active && storing.tally && storing.tally->source)
+		describe_line(storing.tally->source, storing.line, NULL);
+	else if (storing.is_active)
+		errcontext("the export of %s that begins in \"%s\"", load->export_view->name,
+				   load->export_source->name);
+	else if (load->source)
+		describe_line(load->source, load->reader ? load->reader->line : 0,
+					  load->mapping.current_column);
 }
 
 static void
 finish_export(Load *load)
 {
 	if (load->export)
+	{
+		now_storing(NULL);
+		check_row_count(&load->export_count);
 		export_finish(load->export, load->export_tallies);
+	}
 	load->export = NULL;
 	load->export_tallies = NIL;
+	load->export_count = (RowCount){0};
 }
 
 /* Called at each header. */
@@ -94,11 +108,15 @@ begin_rows(Load *load, bool may_continue_export, int64 total_bytes)
 
 	map_header(&load->mapping, load->reader);
 	caller = MemoryContextSwitchTo(load->context);
-	if (!may_continue_export || !source->unload || source->unload != load->export_unload ||
-		view != load->export_view)
+	if (view != load->export_view ||
+		!(lacks_rows(&load->export_count) ||
+		  (may_continue_export && source->unload && source->unload == load->export_unload)))
 		finish_export(load);
 	if (load->export == NULL)
+	{
 		load->export = export_begin(view, load->options->as_of);
+		load->export_source = source;
+	}
 	progress_begin("loading", source->name, view->table, total_bytes);
 	load->export_view = view;
 	load->export_unload = source->unload;
@@ -137,7 +155,8 @@ tally_of(Load *load, Account *account)
 	}
 	caller = MemoryContextSwitchTo(load->context);
 	account->tally = palloc(sizeof(Tally));
-	*account->tally = (Tally){.view = load->export_view,
+	*account->tally = (Tally){.source = load->source,
+							  .view = load->export_view,
 							  .account_id = account->id,
 							  .first_time = DT_NOEND,
 							  .last_time = DT_NOBEGIN};
@@ -166,6 +185,7 @@ load_row(Load *load, ReadRow read)
 	Tally *tally;
 	TimestampTz time = time_of_row(view, row->values);
 
+	load->export_count.read++;
 	if (is_before_since(load, view, time))
 	{
 		export_skip(load->export);
@@ -181,6 +201,7 @@ load_row(Load *load, ReadRow read)
 	if (row->tuple)
 		*(int32 *) GETSTRUCT(row->tuple) = account->id;
 	row->tally = tally = tally_of(load, account);
+	row->line = load->reader->line;
 	tally->read++;
 	tally->first_time = Min(tally->first_time, time);
 	tally->last_time = Max(tally->last_time, time);
@@ -215,6 +236,9 @@ load_next_row(Load *load)
 		map_header(&load->mapping, reader);
 		MemoryContextSwitchTo(export_row_context(load->export));
 	}
+	if (result == READ_ROW && load->mapping.export_rows != NO_COLUMN && !load->source->table)
+		state_row_count(&load->export_count, &load->spelling,
+						reader->fields[load->mapping.export_rows]);
 	if (result == READ_ROW)
 		load_row(load, read_row(&load->mapping, reader, &load->spelling));
 	MemoryContextSwitchTo(caller);
@@ -410,6 +434,7 @@ load_sources(List *sources, const LoadOptions *options)
 	load->context = CurrentMemoryContext;
 	load->views = read_views();
 	load->accounts = (Accounts){.context = CurrentMemoryContext, .given = options->account};
+	storing.is_active = false;
 	progress_reset();
 
 	error_context_stack = &position;

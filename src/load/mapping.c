@@ -55,6 +55,7 @@ map_header(Mapping *mapping, const Reader *reader)
 	mapping->account_name = account_name_field(header);
 	mapping->account_locator = find_field(header, "account_locator");
 	mapping->organization = find_field(header, "organization_name");
+	mapping->export_rows = find_field(header, "export_rows");
 
 	for (int i = 0; i < header->count; i++)
 	{
@@ -72,7 +73,8 @@ map_header(Mapping *mapping, const Reader *reader)
 		}
 		mapping->columns[i] = NO_COLUMN;
 		if (i != mapping->account_name && i != mapping->account_locator &&
-			i != mapping->organization && !is_expected_extra(header->names[i]) &&
+			i != mapping->organization && i != mapping->export_rows &&
+			!is_expected_extra(header->names[i]) &&
 			list_length(mapping->unknown) < MAX_VIEW_COLUMNS)
 			mapping->unknown =
 				list_append_unique(mapping->unknown, makeString(printable(header->names[i])));

@@ -22,6 +22,8 @@ typedef struct Mapping
 	int account_locator;
 	int organization;
 
+	int export_rows; /* the field that counts the export's rows, or NO_COLUMN */
+
 	DateADT snapshot_date;		/* of rows that have none of their own */
 	bool is_date_given;			/* by as_of, so of all rows */
 	DateADT own_date;			/* that as_of has overruled; DATEVAL_NOBEGIN at first */

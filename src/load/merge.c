@@ -36,6 +36,8 @@ typedef struct Ranks
 	const Rank *of_columns; /* or NULL */
 } Ranks;
 
+Storing storing;
+
 Row *
 make_row(const View *view)
 {
@@ -44,6 +46,7 @@ make_row(const View *view)
 	row->values = (Datum *) (row + 1);
 	row->nulls = (bool *) (row->values + view->ncolumns);
 	row->tally = NULL;
+	row->line = 0;
 	row->tuple = NULL;
 	memset(row->nulls, true, view->ncolumns);
 	return row;
@@ -168,6 +171,57 @@ store_ranks(const View *view, Row *row, const Rank *ranks, MemoryContext row_con
 	}
 }
 
+/* The least amount among the versions that are as recent as the row's amount. */
+static Datum
+least_amount(const View *view, const Datum *values, const bool *nulls)
+{
+	return values[nulls[view->tied_amount] ? view->amount : view->tied_amount];
+}
+
+static bool
+is_less(Datum a, Datum b)
+{
+	return DatumGetBool(DirectFunctionCall2(numeric_lt, a, b));
+}
+
+/*
+ * Equally recent exports with different amounts may be pieces that should add up, so the least is
+ * kept for health to tell of. Returns whether it is another than the other version's.
+ */
+static bool
+merge_ties(const View *view, Row *row, const Ranks *mine, const Datum *values, const bool *nulls,
+		   const Ranks *other, MemoryContext row_context)
+{
+	int amount = view->amount;
+	int order;
+	Datum least;
+	Datum greatest;
+
+	if (nulls[amount])
+		return !row->nulls[view->tied_amount];
+	order = row->nulls[amount]
+				? -1
+				: COMPARE(rank_of_column(mine, amount).time, rank_of_column(other, amount).time);
+	if (order > 0)
+		return true;
+	least = least_amount(view, values, nulls);
+	greatest = values[amount];
+	if (order == 0 && is_less(least_amount(view, row->values, row->nulls), least))
+		least = least_amount(view, row->values, row->nulls);
+	if (order == 0 && is_less(greatest, row->values[amount]))
+		greatest = row->values[amount];
+
+	row->nulls[view->tied_amount] = !is_less(least, greatest);
+	if (!row->nulls[view->tied_amount])
+	{
+		MemoryContext caller = MemoryContextSwitchTo(row_context);
+
+		row->values[view->tied_amount] = datumCopy(least, false, -1);
+		MemoryContextSwitchTo(caller);
+	}
+	return is_less(least, least_amount(view, values, nulls));
+}
+
 /* Merges another version into a row. What the row takes from it is copied into row_context. */
 MergeResult
 merge_rows(const View *view, Row *row, const Datum *values, const bool *nulls,
@@ -182,6 +236,9 @@ merge_rows(const View *view, Row *row, const Datum *values, const bool *nulls,
 		return MERGE_SAME;
 	mine = ranks_of(view, row->values, row->nulls);
 	other = ranks_of(view, values, nulls);
+	if (view->tied_amount != NO_COLUMN &&
+		merge_ties(view, row, &mine, values, nulls, &other, row_context))
+		result = MERGE_CONFIRMED;
 
 	for (int i = 0; i < view->ncolumns; i++)
 	{

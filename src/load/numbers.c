@@ -50,7 +50,8 @@ static void
 report_doubtful_mark(const char *text)
 {
 	ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
-			errmsg("cannot tell whether \"%s\" has a decimal mark or a thousands separator", text),
+			errmsg("cannot tell whether \"%s\" has a decimal mark or a thousands separator",
+				   shortened(text)),
 			errhint("Pass decimal_mark => '.' or decimal_mark => ','."));
 }
 
@@ -60,8 +61,8 @@ learn_mark(Spelling *spelling, char mark, const char *text)
 {
 	if (spelling->decimal_mark && spelling->decimal_mark != mark)
 		ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
-				errmsg("number \"%s\" does not fit the decimal mark \"%c\" of this file", text,
-					   spelling->decimal_mark),
+				errmsg("number \"%s\" does not fit the decimal mark \"%c\" of this file",
+					   shortened(text), spelling->decimal_mark),
 				errhint("Write all of its numbers in one way."));
 	if (spelling->assumed_mark && spelling->assumed_mark != mark)
 		report_doubtful_mark(spelling->assumed_in);
@@ -217,7 +218,7 @@ read_unusual_integer(Spelling *spelling, const Column *column, const char *text,
 		if (column->is_key)
 			ereport(
 				ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
-				errmsg("id \"%s\" has lost digits", text),
+				errmsg("id \"%s\" has lost digits", shortened(text)),
 				errhint("Load the export as Snowflake wrote it, not as a spreadsheet saved it."));
 		spelling->repairs |= 1 << REPAIR_ROUNDED_ID;
 		return false;

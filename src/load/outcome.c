@@ -32,9 +32,13 @@ log_source(const Source *source)
 {
 	static const char *const statement =
 		"INSERT INTO snowcost_internal.load_log (account_id, file, view, rows_read, rows_added, rows_replaced,"
-		"                                        rows_repaired, first_time, last_time, notes)"
+		"                                        rows_repaired, first_time, last_time, notes, unload, part, parts)"
 		" VALUES ($1::integer, $2, $3, $4::bigint, $5::bigint, $6::bigint, $7::bigint, $8::timestamptz,"
-		"         $9::timestamptz, nullif($10, ''))";
+		"         $9::timestamptz, nullif($10, ''), $11, $12::integer[], $13::integer)";
+	const char *part =
+		source->unload ? psprintf("{%d,%d,%d}", source->part[0], source->part[1], source->part[2])
+					   : NULL;
+	const char *parts = source->unload ? integer_text(source->unload_parts) : NULL;
 	ListCell *cell;
 
 	foreach (cell, source->tallies)
@@ -44,11 +48,12 @@ log_source(const Source *source)
 		run_sql(statement, integer_text(tally->account_id), source->name, tally->view->name,
 				integer_text(tally->read), integer_text(tally->added),
 				integer_text(tally->replaced), integer_text(tally->repaired),
-				time_text(tally->first_time), time_text(tally->last_time), source->notes.data);
+				time_text(tally->first_time), time_text(tally->last_time), source->notes.data,
+				source->unload_key, part, parts);
 	}
 	if (source->views != NIL && source->tallies == NIL)
 		run_sql(statement, NULL, source->name, ((const View *) linitial(source->views))->name, "0",
-				"0", "0", "0", NULL, NULL, source->notes.data);
+				"0", "0", "0", NULL, NULL, source->notes.data, source->unload_key, part, parts);
 }
 
 static bool

@@ -15,6 +15,7 @@
 /* What one file has brought to one view of one account. */
 typedef struct Tally
 {
+	const struct Source *source;
 	const View *view;
 	int account_id;
 	int64 read;
@@ -32,6 +33,7 @@ typedef struct Row
 	Datum keys[MAX_KEY_COLUMNS];
 	bool key_nulls[MAX_KEY_COLUMNS];
 	Tally *tally;	 /* or NULL */
+	int64 line;		 /* in the tally's source */
 	HeapTuple tuple; /* ready to insert, derived columns and all; or NULL */
 } Row;
 
@@ -42,6 +44,22 @@ typedef enum MergeResult
 	MERGE_CONFIRMED, /* only in that a more recent export vouches for it */
 	MERGE_CHANGED
 } MergeResult;
+
+/* Rows are stored long after they were read, so errors take their place from here if it is set. */
+typedef struct Storing
+{
+	bool is_active;
+	const Tally *tally; /* NULL if no one row is in hand */
+	int64 line;
+} Storing;
+
+extern Storing storing;
+
+static inline void
+now_storing(const Row *row)
+{
+	storing = row ? (Storing){true, row->tally, row->line} : (Storing){true};
+}
 
 extern Row *make_row(const View *view);
 extern MergeResult merge_rows(const View *view, Row *row, const Datum *values, const bool *nulls,

@@ -21,6 +21,7 @@
 #include "load/sources.h"
 
 #define DIGITS "0123456789"
+#define QUERY_ID_LENGTH 36
 
 static const char *
 base_name(const char *path)
@@ -74,10 +75,10 @@ make_source(const char *name)
 
 /*
  * COPY INTO names its parts like data_0_3_1.csv.gz. Returns the name without the numbers, or NULL.
- * A date has a month or day such as 06, or lacks the 0_n_0 that some part of every unload has.
+ * It writes no number such as 06, which is a month or a day.
  */
 static char *
-unload_name(const char *name, bool *is_first_part)
+unload_name(const char *name, int *part)
 {
 	const char *base = base_name(name);
 
@@ -91,12 +92,12 @@ unload_name(const char *name, bool *is_first_part)
 						 &length) == 3 &&
 				  (at[length] == '.' || at[length] == '\0');
 		for (int i = 0; is_part && i < 3; i++)
-			is_part = numbers[i][0] != '0' || strlen(numbers[i]) != 2;
-		if (is_part)
 		{
-			*is_first_part = numbers[0][0] == '0' && numbers[2][0] == '0';
-			return psprintf("%.*s%s", (int) (at - name), name, at + length);
+			is_part = numbers[i][0] != '0' || strlen(numbers[i]) != 2;
+			part[i] = pg_strtoint32(numbers[i]);
 		}
+		if (is_part)
+			return psprintf("%.*s%s", (int) (at - name), name, at + length);
 	}
 	return NULL;
 }
@@ -112,37 +113,76 @@ compare_sources(const ListCell *a, const ListCell *b)
 	return order != 0 ? order : strcmp(first->name, second->name);
 }
 
+/* With INCLUDE_QUERY_ID a name is its unload's alone. Any other is used again on another day. */
+static const char *
+unload_key(const Source *first)
+{
+	const char *base = base_name(first->unload);
+
+	for (const char *at = base; *at; at++)
+		if (strspn(at, DIGITS "abcdef-") == QUERY_ID_LENGTH)
+			return base;
+	return psprintf("%s %d", first->unload, first->date);
+}
+
+/* Files whose names differ only in their numbers are an unload, unless all could be dates. */
+static void
+join_parts(List *parts)
+{
+	const Source *first = linitial(parts);
+	const char *unload = NULL;
+	const char *key = unload_key(first);
+	ListCell *cell;
+
+	foreach (cell, parts)
+	{
+		const Source *source = lfirst(cell);
+
+		if (source->part[0] == 0 || source->part[1] == 0 || source->part[2] == 0)
+			unload = first->unload;
+	}
+	foreach (cell, parts)
+	{
+		Source *source = lfirst(cell);
+
+		source->unload = unload;
+		source->unload_key = unload ? key : NULL;
+		source->unload_parts = list_length(parts);
+	}
+}
+
 /* Sorts by name, keeping the parts of each unload together. Large objects can share a name. */
 static List *
 group_parts(List *sources)
 {
-	const char *current = NULL;
-	const char *previous_name = "";
+	List *parts = NIL;
 	ListCell *cell;
 
 	foreach (cell, sources)
 	{
 		Source *source = lfirst(cell);
-		bool is_first_part;
 
-		source->unload = unload_name(source->name, &is_first_part);
+		source->unload = unload_name(source->name, source->part);
 	}
 	list_sort(sources, compare_sources);
 	foreach (cell, sources)
 	{
 		Source *source = lfirst(cell);
-		bool is_first_part = false;
+		const Source *next = lnext(sources, cell) ? lfirst(lnext(sources, cell)) : NULL;
 
-		unload_name(source->name, &is_first_part);
-		if (source->unload && strcmp(source->name, previous_name) == 0)
+		if (source->unload == NULL)
+			continue;
+		if (next && strcmp(source->name, next->name) == 0)
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					errmsg("two parts are named \"%s\"", source->name),
 					errdetail("The rows of one unload's parts add up, and these may be from two."),
 					errhint("Load each unload in a call of its own."));
-		previous_name = source->name;
-		if (!source->unload || !current || strcmp(current, source->unload) != 0)
-			current = is_first_part ? source->unload : NULL;
-		source->unload = current;
+		parts = lappend(parts, source);
+		if (!next || !next->unload || strcmp(source->unload, next->unload) != 0)
+		{
+			join_parts(parts);
+			parts = NIL;
+		}
 	}
 	return sources;
 }
@@ -257,16 +297,17 @@ file_sources(const char *path)
 	exists = stat(path, &status) == 0;
 	if (!exists && !strpbrk(path, "*?["))
 		ereport(
-			ERROR, errcode_for_file_access(), errmsg("could not open \"%s\": %m", path),
+			ERROR, errcode_for_file_access(), errmsg("could not open \"%s\": %m", printable(path)),
 			errhint(
 				"The server opens this path, as its own user. Send a file on your own machine with "
 				"psql's \\lo_import, and load the large object."));
 	if (exists && !S_ISDIR(status.st_mode))
-		return list_make1(file_source(path, false));
+		return group_parts(list_make1(file_source(path, false)));
 
 	sources = exists ? folder_sources(path) : pattern_sources(path);
 	if (sources == NIL)
-		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FILE), errmsg("found no files in \"%s\"", path),
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_FILE),
+				errmsg("found no files in \"%s\"", printable(path)),
 				errhint("Name the folder that holds the exports: subfolders are not searched."));
 	return group_parts(sources);
 }

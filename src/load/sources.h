@@ -17,10 +17,13 @@ typedef struct Source
 	Oid table;
 
 	const char *name;
-	bool is_optional;	   /* found in a folder or by a pattern, so skipped if it is no export */
-	const char *skip_note; /* set if it is skipped */
-	const char *unload;	   /* the same for the numbered parts of one unload, or else NULL */
-	DateADT date;		   /* for a snapshot */
+	bool is_optional;		/* found in a folder or by a pattern, so skipped if it is no export */
+	const char *skip_note;	/* set if it is skipped */
+	const char *unload;		/* the same for the numbered parts of one unload, or else NULL */
+	int part[3];			/* its numbers: server, thread, and place among the thread's files */
+	const char *unload_key; /* tells the unload from others, across calls */
+	int unload_parts;		/* in this call */
+	DateADT date;			/* for a snapshot */
 	const char *date_origin;
 
 	/* What became of it. */

@@ -11,7 +11,7 @@
 
 #include "load/sql.h"
 
-#define MAX_PARAMETERS 12
+#define MAX_PARAMETERS 16
 
 void
 run_statement(const char **statement_and_parameters, int nparameters)

@@ -99,16 +99,19 @@ make_text(const char *text)
 	return PointerGetDatum(value);
 }
 
-/* A copy that is valid in the database, of a name in any encoding. */
+/* A name that is safe in any message: validly encoded, and with nothing that a terminal obeys. */
 char *
 printable(const char *text)
 {
 	char *copy = pstrdup(text);
+	bool is_valid = pg_verifymbstr(copy, strlen(copy), true);
+	bool is_utf8 = GetDatabaseEncoding() == PG_UTF8;
 
-	if (!pg_verifymbstr(copy, strlen(copy), true))
-		for (char *at = copy; *at; at++)
-			if (IS_HIGHBIT_SET(*at))
-				*at = '?';
+	for (unsigned char *at = (unsigned char *) copy; *at; at++)
+		if (*at < ' ' || *at == 0x7F || (IS_HIGHBIT_SET(*at) && !is_valid))
+			*at = '?';
+		else if (is_utf8 && at[0] == 0xC2 && at[1] < 0xA0) /* U+0080 to U+009F */
+			at[0] = at[1] = '?';
 	return copy;
 }
 
@@ -118,7 +121,7 @@ shortened(const char *text)
 {
 	int length = pg_mbcliplen(text, strlen(text), 60);
 
-	return text[length] ? psprintf("%.*s...", length, text) : text;
+	return printable(text[length] ? psprintf("%.*s...", length, text) : text);
 }
 
 bool

@@ -19,8 +19,8 @@
 #include "load/views.h"
 
 static const char *const own_columns[] = {
-	"account_id",	  "exported_at", "export_hash",		"column_ranks", "fingerprint", "text_hash",
-	"canonical_hash", "reusable",	 "needs_warehouse", "metadata",		NULL};
+	"account_id", "exported_at",	"export_hash", "column_ranks",	  "tied_amount", "fingerprint",
+	"text_hash",  "canonical_hash", "reusable",	   "needs_warehouse", "metadata",	 NULL};
 static const char *const free_text_columns[] = {"query_text", "query_tag", "error_message",
 												"comment", NULL};
 static const char *const nonnegative_columns[] = {
@@ -141,6 +141,7 @@ describe_table(char *name, ViewKind kind)
 	view->exported_at = find_column(view, "exported_at");
 	view->export_hash = find_column(view, "export_hash");
 	view->column_ranks = find_column(view, "column_ranks");
+	view->tied_amount = find_column(view, "tied_amount");
 	return view;
 }
 
@@ -229,7 +230,7 @@ knows_most_of(const View *view, const Header *header)
 
 	for (int i = 0; i < header->count; i++)
 		known += find_column(view, header->names[i]) != NO_COLUMN ||
-				 strstr(",organizationname,accountname,accountlocator,account,region,,",
+				 strstr(",organizationname,accountname,accountlocator,account,region,exportrows,,",
 						psprintf(",%s,", label_of(header->names[i])));
 	return known * 3 >= header->count * 2;
 }

@@ -60,6 +60,7 @@ typedef struct View
 	int exported_at;
 	int export_hash;
 	int column_ranks;
+	int tied_amount;
 } View;
 
 /* The column names of a file or table, as written. */

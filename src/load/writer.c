@@ -361,6 +361,7 @@ reconcile_batch(Writer *writer)
 	{
 		Row *row = writer->rows[next++];
 
+		now_storing(row);
 		CHECK_FOR_INTERRUPTS();
 		for (; next < writer->nrows && writer_same_key(writer, row, writer->rows[next]); next++)
 			merge_into(writer, row, writer->rows[next]->values, writer->rows[next]->nulls);
@@ -382,6 +383,7 @@ insert_batch(Writer *writer)
 	{
 		Row *row = writer->rows[i];
 
+		now_storing(row);
 		if (writer->tuple_slots[i] == NULL)
 		{
 			MemoryContextSwitchTo(writer->context);
@@ -397,6 +399,7 @@ insert_batch(Writer *writer)
 		/* A slot that owns its tuple is not copied again. */
 		ExecStoreHeapTuple(row->tuple, writer->tuple_slots[i], true);
 	}
+	now_storing(NULL);
 	table_multi_insert(writer->table, writer->tuple_slots, writer->nrows, GetCurrentCommandId(true),
 					   0, writer->bulk);
 
@@ -404,6 +407,7 @@ insert_batch(Writer *writer)
 	{
 		TupleTableSlot *slot = show_row(writer, writer->rows[i]);
 
+		now_storing(writer->rows[i]);
 		slot->tts_tid = writer->tuple_slots[i]->tts_tid;
 		insert_index_entries(writer->target, slot, writer->executor);
 		ExecClearTuple(writer->tuple_slots[i]);
@@ -414,9 +418,11 @@ void
 writer_flush(Writer *writer)
 {
 	MemoryContext caller = MemoryContextSwitchTo(writer->row_context);
+	Storing before = storing;
 
 	if (writer->nrows > 0)
 	{
+		now_storing(NULL);
 		for (int i = 0; i < writer->nrows; i++)
 			writer_set_key(writer, writer->rows[i]);
 		qsort_arg(writer->rows, writer->nrows, sizeof(Row *), compare_rows, writer);
@@ -428,6 +434,7 @@ writer_flush(Writer *writer)
 		CommandCounterIncrement();
 	}
 
+	storing = before;
 	writer->nrows = 0;
 	ResetPerTupleExprContext(writer->executor);
 	MemoryContextSwitchTo(caller);

@@ -12,6 +12,35 @@ FROM (SELECT account_id, range_agg(tstzrange(first_time, last_time, '[]')) AS pe
       GROUP BY account_id) AS exported,
      unnest('{(,)}'::tstzmultirange - periods) AS gap;
 
+-- Each thread of an unload numbers its files from 0, so a gap there is a missing part. A gap among the threads
+-- is not: one that gets no rows writes no file. Rows with one key add up only among the parts of one call.
+CREATE VIEW snowcost_internal.broken_unloads AS
+WITH parts AS MATERIALIZED (
+    SELECT * FROM snowcost_internal.load_log WHERE unload IS NOT NULL
+), gaps AS (
+    SELECT unload, view, min(part) AS missing
+    FROM (SELECT unload, view, part[:2] || part[3] - 1 AS part FROM parts WHERE part[3] > 0
+          EXCEPT
+          SELECT unload, view, part FROM parts) AS absent
+    GROUP BY unload, view
+), broken AS MATERIALIZED (
+    SELECT unload, view, missing
+    FROM (SELECT unload, view, count(DISTINCT part) > max(parts) AS is_scattered FROM parts GROUP BY unload, view) AS unloads
+    JOIN snowcost_internal.export_views USING (view) LEFT JOIN gaps USING (unload, view)
+    WHERE missing IS NOT NULL OR is_scattered AND kind IN ('meter', 'billing')
+)
+SELECT account_id, file, missing
+FROM (SELECT account_id, view, missing, min(file) AS file, max(load_id) AS last_load,
+             tstzrange(min(first_time), max(last_time), '[]') AS period
+      FROM broken JOIN parts USING (unload, view)
+      WHERE rows_read > 0 AND NOT is_forgotten GROUP BY account_id, unload, view, missing) AS this
+-- Until its period has been exported again.
+WHERE (SELECT range_agg(period) FROM (
+           SELECT tstzrange(min(first_time), max(last_time), '[]') AS period FROM snowcost_internal.load_log AS log
+           WHERE (account_id, view) = (this.account_id, this.view) AND load_id > last_load AND rows_read > 0
+             AND NOT EXISTS (SELECT FROM broken WHERE (unload, view) = (log.unload, log.view))
+           GROUP BY coalesce(unload, load_id::text)) AS later) @> period IS NOT TRUE;
+
 CREATE FUNCTION snowcost_internal.utc_minute(instant timestamptz) RETURNS text
 STABLE STRICT PARALLEL SAFE
 RETURN to_char(instant AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI');
@@ -42,6 +71,45 @@ FROM snowcost_internal.load_log JOIN snowcost_internal.query_gaps USING (account
 WHERE view = 'query_history' AND NOT is_forgotten AND is_metered
   AND rows_read IN (100, 1000, 5000, 10000, 50000, 65535, 100000, 500000, 1000000, 1048575)
   AND (first_time = upper(gap) OR last_time = lower(gap))
+
+UNION ALL
+SELECT account_id, 'warning', 'unload incomplete',
+       format('The unload that "%s" belongs to lacks its part %s.', file, array_to_string(missing, '_')),
+       'Download that part, and load it in one call with the others; or export the period again.'
+FROM snowcost_internal.broken_unloads WHERE missing IS NOT NULL
+
+UNION ALL
+SELECT account_id, 'warning', 'unload loaded in pieces',
+       format('The parts of the unload that "%s" belongs to came in separate calls, so their rows for one hour or day '
+              'replaced each other where they should add up.', file),
+       'Load all its parts in one call: as a folder, a pattern or an array of large objects.'
+FROM snowcost_internal.broken_unloads WHERE missing IS NULL
+
+UNION ALL
+-- An amount still grows for a while, which explains two of them in the last rows of an export.
+SELECT account_id, CASE WHEN bool_and(time >= exported_at - overlap - period) THEN 'note' ELSE 'warning' END,
+       'meter of unknown age',
+       format('Equally recent exports of %s differ in %s of their rows, from %s to %s UTC, by %s credits. The greater '
+              'amounts are used. That is too little if the files are pieces of one export, and too much if the '
+              'lesser are corrections.', upper(view), count(*), snowcost_internal.utc_minute(min(time)),
+              snowcost_internal.utc_minute(max(time)), round(sum(difference), 3)),
+       'Load an export of that period in one file, with a later as_of.'
+FROM (SELECT account_id, 'warehouse_metering_history' AS view, start_time AS time, interval '1 hour' AS period,
+             exported_at, credits_used_compute - tied_amount AS difference
+      FROM snowcost_internal.warehouse_metering_history WHERE tied_amount IS NOT NULL
+      UNION ALL
+      SELECT account_id, 'metering_history', start_time, '1 hour', exported_at, credits_used - tied_amount
+      FROM snowcost_internal.metering_history WHERE tied_amount IS NOT NULL
+      UNION ALL
+      SELECT account_id, 'query_acceleration_history', start_time, '1 hour', exported_at, credits_used - tied_amount
+      FROM snowcost_internal.query_acceleration_history WHERE tied_amount IS NOT NULL
+      UNION ALL
+      SELECT account_id, 'metering_daily_history', snowcost_internal.midnight(usage_date), '24 hours', exported_at,
+             credits_billed - tied_amount
+      FROM snowcost_internal.metering_daily_history WHERE tied_amount IS NOT NULL) AS ties
+JOIN snowcost_internal.export_sources USING (view)
+WHERE abs(difference) >= 0.001
+GROUP BY account_id, view
 
 UNION ALL
 -- Every export begins inside some hour, so the first one is only a note unless the meter ran before it.
