@@ -3,7 +3,7 @@ CREATE TABLE snowcost.source_rules (
     priority integer NOT NULL DEFAULT 100,
     source text NOT NULL CHECK (source <> ''),
     field text NOT NULL CONSTRAINT field_is_a_column_or_a_metadata_key CHECK (
-        field ~ '^(user_name|role_name|warehouse_name|database_name|query_type|query_tag|metadata[.].+)$'),
+        field ~ '^(user_name|role_name|warehouse_name|database_name|query_type|query_tag|statement|metadata[.].+)$'),
     -- Matching is the way to have a pattern compiled.
     pattern text CHECK (coalesce('' COLLATE "C" ~* pattern, true) IN (true, false)),
     asset text CONSTRAINT braces_in_asset_hold_a_field_or_1 CHECK (
@@ -11,6 +11,6 @@ CREATE TABLE snowcost.source_rules (
 );
 COMMENT ON TABLE snowcost.source_rules IS
     'which tool sent a query, and for what: tried by priority and rule_id, before default_source_rules';
-COMMENT ON COLUMN snowcost.source_rules.field IS 'a column of query_history, or "metadata." and a key';
+COMMENT ON COLUMN snowcost.source_rules.field IS 'a column of query_history, "statement" for the normalized text, or "metadata." and a key';
 COMMENT ON COLUMN snowcost.source_rules.pattern IS 'a regular expression that ignores case; NULL for any value';
 COMMENT ON COLUMN snowcost.source_rules.asset IS 'text in which {field} is a field''s value and {1} the pattern''s first group';

@@ -267,7 +267,7 @@ read_procedure_names(const List *callers)
 static Workload *
 workload_in_procedure(const Day *day, const DayQuery *query, IdMap *names)
 {
-	const Workload *caller = query->workload;
+	const Origin *origin = &query->workload->origin;
 	const DayQuery *level = query;
 	text *procedure = NULL;
 
@@ -276,9 +276,10 @@ workload_in_procedure(const Day *day, const DayQuery *query, IdMap *names)
 		text *name = id_map_get(names, level->fingerprint);
 
 		procedure = name ? name : procedure;
-		caller = caller->origin.source ? caller : level->workload;
+		if (takes_callers_origin(origin, &level->workload->origin))
+			origin = &level->workload->origin;
 	}
-	return workload_within(day->workloads, query->workload, caller, procedure);
+	return workload_within(day->workloads, query->workload, origin, procedure);
 }
 
 /* Workloads are replaced only at the end, so that no query sees its parent's new one. */

@@ -260,7 +260,7 @@ add_query(const TupleTableSlot *row, void *state)
 	DayQuery *query = enter_query(state, row);
 	QueryNames names = {.tag = text_at(row, TAG), .metadata = text_at(row, METADATA)};
 
-	query->fingerprint = int64_at(row, FINGERPRINT);
+	query->fingerprint = names.fingerprint = int64_at(row, FINGERPRINT);
 	query->found_nothing_cached =
 		has_value(row, CACHED_FRACTION) && float8_at(row, CACHED_FRACTION) == 0;
 	for (int i = 0; i < NAME_COUNT; i++)

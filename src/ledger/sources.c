@@ -18,16 +18,19 @@
 #include "ledger/scan.h"
 #include "ledger/id_map.h"
 #include "ledger/sources.h"
+#include "ledger/workloads.h"
 
 #define METADATA_PREFIX "metadata."
 #define TAG_COLUMN NAME_COUNT
+#define STATEMENT_COLUMN (TAG_COLUMN + 1)
 #define IN_METADATA (-1)
 
 /* In characters; workloads are kept for good. */
 #define MAX_ASSET_LENGTH 500
 
 static const char *const column_names[] = {"warehouse_name", "user_name",  "role_name",
-										   "database_name",	 "query_type", "query_tag"};
+										   "database_name",	 "query_type", "query_tag",
+										   "statement"};
 
 typedef struct Field
 {
@@ -67,6 +70,7 @@ typedef struct Rule
 	text *pattern;
 	IdMap *matches; /* by the hash of the value */
 	List *asset;	/* of TemplatePart */
+	bool built_in;
 } Rule;
 
 struct SourceRules
@@ -79,6 +83,9 @@ struct SourceRules
 	const QueryNames *query;
 	Jsonb *metadata;
 	StringInfoData asset;
+	Field *statement;
+	FmgrInfo *find_statement;
+	IdMap *statements; /* by fingerprint */
 };
 
 static Field *
@@ -160,6 +167,7 @@ add_rule(const TupleTableSlot *row, void *state)
 	rule->matches = rule->pattern ? id_map_new(16) : NULL;
 	if (has_value(row, 3))
 		rule->asset = parse_template(rules, text_to_cstring(text_at(row, 3)));
+	rule->built_in = bool_at(row, 4);
 	rule->key_lengths =
 		rule->field->column != IN_METADATA
 			? PG_UINT64_MAX
@@ -175,8 +183,11 @@ source_rules_read(void)
 		AllocSetContextCreate(CurrentMemoryContext, "source rules", ALLOCSET_DEFAULT_SIZES);
 	rules->rules = palloc(0);
 	initStringInfo(&rules->asset);
-	scan_rows("SELECT source, field, pattern, asset FROM snowcost_internal.ordered_source_rules "
-			  "ORDER BY place",
+	rules->statement = enter_field(rules, column_names[STATEMENT_COLUMN]);
+	rules->find_statement = find_function("snowcost_internal.statement_of(pg_catalog.int8)");
+	rules->statements = id_map_new(64);
+	scan_rows("SELECT source, field, pattern, asset, built_in "
+			  "FROM snowcost_internal.ordered_source_rules ORDER BY place",
 			  NULL, 0, add_rule, rules);
 	return rules;
 }
@@ -224,6 +235,24 @@ set_json_value(Field *field, JsonbValue *value)
 	}
 }
 
+static text *
+read_statement(SourceRules *rules)
+{
+	void **place = id_map_place(rules->statements, rules->query->fingerprint);
+
+	if (!*place)
+	{
+		Datum found = call_function(rules->find_statement,
+									(Datum[]){Int64GetDatum(rules->query->fingerprint)})
+						  .value;
+		MemoryContext scratch = MemoryContextSwitchTo(rules->statements->ctx);
+
+		*place = DatumGetTextPCopy(found);
+		MemoryContextSwitchTo(scratch);
+	}
+	return *place;
+}
+
 static bool
 read_field(SourceRules *rules, Field *field)
 {
@@ -236,8 +265,9 @@ read_field(SourceRules *rules, Field *field)
 
 	if (field->column != IN_METADATA)
 	{
-		text *name =
-			field->column == TAG_COLUMN ? rules->query->tag : rules->query->names[field->column];
+		text *name = field->column == STATEMENT_COLUMN ? read_statement(rules)
+					 : field->column == TAG_COLUMN	   ? rules->query->tag
+													   : rules->query->names[field->column];
 
 		field->data = name ? VARDATA_ANY(name) : NULL;
 		field->length = name ? VARSIZE_ANY_EXHDR(name) : 0;
@@ -324,16 +354,46 @@ source_rules_apply(SourceRules *rules, const QueryNames *query)
 	{
 		const Match *match = NULL;
 
-		if (!(rule->key_lengths & lengths) || (origin.source && rule->source_hash != source_hash) ||
-			!read_field(rules, rule->field))
+		if (!(rule->key_lengths & lengths) || (origin.source && rule->source_hash != source_hash))
+			continue;
+		/* Looking up every statement would slow each refresh, and few of them name their tool. */
+		if (rule->field == rules->statement && rule->built_in && !origin.source &&
+			!starts_with(query->names[NAME_QUERY_TYPE], "EXECUTE"))
+			continue;
+		if (!read_field(rules, rule->field))
 			continue;
 		if (rule->pattern && !(match = match_pattern(rule))->found)
 			continue;
-		origin = (Origin){rule->source, fill_template(rules, rule, match)};
+		origin = (Origin){rule->source, fill_template(rules, rule, match),
+						  rule->field == rules->statement};
 		source_hash = rule->source_hash;
 		if (origin.asset)
 			break;
 	}
 	MemoryContextSwitchTo(caller);
 	return origin;
+}
+
+bool
+source_rules_saw_statement(const SourceRules *rules)
+{
+	return rules->statement->query_number == rules->query_number;
+}
+
+static bool
+same_text(const text *a, const text *b)
+{
+	return hash_value(0, a) == hash_value(0, b);
+}
+
+/* A task is the procedure that it calls, not each table that this writes. A notebook's cells have
+ * its name, but the tag of an app. */
+bool
+takes_callers_origin(const Origin *own, const Origin *caller)
+{
+	if (!own->source || !caller->asset)
+		return !own->source;
+	if (same_text(own->source, caller->source))
+		return !own->asset || own->from_statement;
+	return caller->from_statement && same_text(own->asset, caller->asset);
 }

@@ -26,12 +26,14 @@ typedef struct QueryNames
 	text *names[NAME_COUNT];
 	text *tag;
 	struct varlena *metadata;
+	int64 fingerprint;
 } QueryNames;
 
 typedef struct Origin
 {
 	text *source;
 	text *asset;
+	bool from_statement; /* the asset says only what the statement does */
 } Origin;
 
 typedef struct SourceRules SourceRules;
@@ -41,5 +43,11 @@ extern SourceRules *source_rules_read(void);
 
 /* The asset is valid until the next call. */
 extern Origin source_rules_apply(SourceRules *rules, const QueryNames *query);
+
+/* Whether the last result depended on the query's fingerprint. */
+extern bool source_rules_saw_statement(const SourceRules *rules);
+
+/* Whether a statement that ran inside another takes that one's origin in place of its own. */
+extern bool takes_callers_origin(const Origin *own, const Origin *caller);
 
 #endif

@@ -128,19 +128,18 @@ workload_of(Workloads *workloads, const QueryNames *query)
 	draft.origin = source_rules_apply(workloads->source_rules, query);
 	draft.tag_matches = match_tag(workloads, query->tag);
 	workload = enter_workload(workloads, &draft, names_hash);
-	if (known)
+	if (known && !source_rules_saw_statement(workloads->source_rules))
 		*known = workload;
 	return workload;
 }
 
 Workload *
-workload_within(Workloads *workloads, const Workload *workload, const Workload *caller,
+workload_within(Workloads *workloads, const Workload *workload, const Origin *origin,
 				text *procedure)
 {
 	Workload draft = *workload;
 
 	draft.procedure = procedure;
-	if (!draft.origin.source)
-		draft.origin = caller->origin;
+	draft.origin = *origin;
 	return enter_workload(workloads, &draft, hash_names(draft.names));
 }

@@ -56,8 +56,8 @@ extern int64 workloads_rules_hash(const Workloads *workloads);
 
 extern Workload *workload_of(Workloads *workloads, const QueryNames *query);
 
-/* The same work done inside a procedure, whose origin it takes if it has none. */
+/* The same work done inside a procedure, which may have given it another origin. */
 extern Workload *workload_within(Workloads *workloads, const Workload *workload,
-								 const Workload *caller, text *procedure);
+								 const Origin *origin, text *procedure);
 
 #endif

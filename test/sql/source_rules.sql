@@ -2,7 +2,7 @@
 BEGIN;
 \pset null '-'
 CREATE TEMP TABLE export (query_id text, query_text text, query_tag text, user_name text DEFAULT 'ADA',
-    warehouse_name text DEFAULT 'WH', warehouse_size text DEFAULT 'Small',
+    warehouse_name text DEFAULT 'WH', warehouse_size text DEFAULT 'Small', query_type text, session_id bigint,
     start_time timestamptz DEFAULT '2025-01-31 10:00+00', end_time timestamptz DEFAULT '2025-01-31 10:01+00');
 INSERT INTO export (query_id, query_text) VALUES
     ('dbt', 'select 1 /* {"dbt_version": "1.10.3", "app": "dbt", "node_id": "model.shop.sales"} */'),
@@ -10,6 +10,12 @@ INSERT INTO export (query_id, query_text) VALUES
     ('dbt from dagster', E'select 1 /* {"app": "dbt", "node_id": "model.shop.sales"} */\n-- snowflake_dagster_dbt_v1_opaque_id[[[1f]]]'),
     ('dagster', E'select 1\n-- snowflake_dagster_dbt_v1_opaque_id[[[1f]]]'),
     ('looker', E'select 1\n-- Looker Query Context ''{"user_id":41,"history_slug":"0a1b","instance_slug":"9988"}'''),
+    ('looker explore', E'select extract(year from o.at) as "o.year", count(*) as "users.count" from shop.t_orders as orders '
+        'left join shop.users as users on true\n-- Looker Query Context ''{"history_slug":"0a1c"}'''),
+    ('looker, derived', E'with big as (select a from shop.t as t) select big.a as "big.a" from big limit 5\n'
+        '-- Looker Query Context ''{"history_slug":"0a1d"}'''),
+    ('not looker', 'select a as "o.a" from shop.t_orders as orders'),
+    ('not a task', 'call load_all()'),
     ('mode', E'select 1\n-- {"user":"@ada","url":"https://modeanalytics.com/acme/reports/aa11/runs/dd44/queries/01","scheduled":false}'),
     ('not mode', E'select 1\n-- {"url":"https://example.com/acme/reports/aa11"}'),
     ('metabase dashboard', E'select 1\n-- {"client":"Metabase","cardId":310,"dashboardId":12}'),
@@ -39,6 +45,17 @@ INSERT INTO export (query_id, query_text, user_name, warehouse_name) VALUES
     ('task', 'select 1', 'SYSTEM', 'WH'),
     ('serverless task', 'select 1', 'SYSTEM', 'COMPUTE_SERVICE_WH_USER_TASKS_POOL_XSMALL_0'),
     ('upkeep', 'select 1', 'SYSTEM', 'COMPUTE_SERVICE_WH_SNOWFLAKEDB_UPGRADE_POOL_XLARGE_0');
+INSERT INTO export (query_id, query_text, query_tag, user_name, query_type, session_id) VALUES
+    ('task, named', 'call load_all()', '{"task_name": "NIGHTLY"}', 'SYSTEM', 'CALL', NULL),
+    ('task, merging', 'merge into shop."Daily sales" using s on true', NULL, 'SYSTEM', 'MERGE', NULL),
+    ('task, creating', 'create or replace transient table shop.t(a) as select 1', NULL, 'SYSTEM', 'CREATE_TABLE_AS_SELECT', NULL),
+    ('task, calling', 'call shop.load_all(1)', NULL, 'SYSTEM', 'CALL', 1),
+    ('task, called', 'insert into shop.t select 1', NULL, 'SYSTEM', 'INSERT', 1),
+    ('notebook', 'execute notebook "LAB"."P"."Churn"()', '{"StreamlitEngine": "ExecuteStreamlit", "StreamlitName": "LAB.P.\"Churn\""}',
+     'ADA', 'EXECUTE_STREAMLIT', 2),
+    ('notebook cell', 'select 1', '{"StreamlitEngine": "ExecuteStreamlit", "StreamlitName": "LAB.P.\"Churn\""}', 'ADA', 'SELECT', 2),
+    ('notebook, scheduled', 'execute notebook lab.p.scores()', NULL, 'SYSTEM', 'EXECUTE_STREAMLIT', NULL),
+    ('notebook project', 'execute notebook project lab.p.ml main_file = ''a.ipynb''', NULL, 'ADA', 'EXECUTE_NOTEBOOK', NULL);
 SELECT rows_added FROM snowcost.load_table('export');
 SELECT snowcost.refresh();
 SELECT query_id, source, asset FROM snowcost.query_cost ORDER BY query_id COLLATE "C";
@@ -48,12 +65,13 @@ CREATE TEMP TABLE before AS SELECT query_id, source, asset FROM snowcost.query_c
 INSERT INTO snowcost.source_rules (source, field, pattern, asset) VALUES
     ('office', 'query_tag', '^BüRO-job=([a-z]+)', '{1} by {user_name}'),
     ('looker', 'metadata.history_slug', NULL, 'user {metadata.user_id}'),
+    ('shop', 'statement', '^select a as .* from shop[.](\w+)', '{1}'),
     ('dbt', 'metadata.dbt_version', NULL, '{metadata.absent}');
 INSERT INTO snowcost.team_rules (team, query_tag) VALUES ('Office', 'büro%');
 SELECT problem, detail FROM snowcost_internal.ledger_health ORDER BY 1;
 SELECT snowcost.refresh();
 SELECT query_id, source, asset FROM snowcost.query_cost EXCEPT TABLE before ORDER BY 1;
-SELECT query_id, team, pattern, metadata FROM snowcost.query_history_enriched WHERE team IS NOT NULL OR source = 'looker' ORDER BY 1;
+SELECT query_id, team, pattern, metadata FROM snowcost.query_history_enriched WHERE team IS NOT NULL OR query_id = 'looker' ORDER BY 1;
 ROLLBACK;
 
 -- A rule that refresh could not apply is refused.
