@@ -8,9 +8,9 @@ RETURN CASE days WHEN 1 THEN to_char(first, 'YYYY-MM-DD')
 CREATE VIEW snowcost_internal.unmetered_days AS
 SELECT account_id, usage_date FROM snowcost_internal.ledger_days AS day
 WHERE pending_queries + unmetered_queries > 0
-  AND (NOT EXISTS (SELECT FROM snowcost_internal.day_lines
-                   WHERE (account_id, usage_date) = (day.account_id, day.usage_date)
-                     AND service = 'WAREHOUSE_METERING' AND hourly_credits > 0 OFFSET 0)
+  -- EXISTS would be planned as a scan of the whole table for each day, in the hope of an early match.
+  AND ((SELECT count(*) = 0 FROM snowcost_internal.day_lines
+        WHERE (account_id, usage_date) = (day.account_id, day.usage_date) AND service = 'WAREHOUSE_METERING' AND hourly_credits > 0)
        OR unmetered_queries > 0 AND EXISTS (
            SELECT FROM snowcost_internal.warehouse_days
            WHERE (account_id, usage_date) = (day.account_id, day.usage_date) AND metered_credits IS NULL

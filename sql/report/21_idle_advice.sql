@@ -18,9 +18,11 @@ BEGIN ATOMIC
       -- An inferred setting under which the replay costs more than the meter is longer than the real one.
       AND CASE (replay).auto_suspend_origin WHEN 'guessed' THEN false WHEN 'inferred' THEN (replay).meter_ratio >= 0.97 ELSE true END
       AND snowcost_internal.per_month((replay).saved_credits, (scope).days) >= (scope).least_credits
-      AND EXISTS (SELECT FROM snowcost_internal.warehouse_days
-                  WHERE account_id = (scope).account_id AND snowcost_internal.is_recent(usage_date, scope) AND metered_credits > 0
-                    AND snowcost_internal.warehouse_key(warehouse_name, warehouse_id) = (replay).warehouse_name)
+      -- IS TRUE keeps this a set that is built once. As a join, it is planned as a scan for each warehouse.
+      AND (replay).warehouse_name IN (
+              SELECT snowcost_internal.warehouse_key(warehouse_name, warehouse_id) FROM snowcost_internal.warehouse_days
+              WHERE account_id = (scope).account_id AND snowcost_internal.is_recent(usage_date, scope) AND metered_credits > 0
+              GROUP BY 1) IS TRUE
     ORDER BY (replay).warehouse_name, (replay).auto_suspend DESC;
 END;
 
@@ -74,15 +76,19 @@ DECLARE
     awake record;
 BEGIN
     FOR awake IN
-        WITH suspects AS (
+        WITH idle AS (
             SELECT warehouse_name, sum(idle_credits) AS idle, sum(resumes) AS resumes
-            FROM snowcost_internal.warehouse_days AS days
+            FROM snowcost_internal.warehouse_days
             WHERE account_id = scope.account_id AND usage_date >= scope.since AND usage_date < scope.until
             GROUP BY warehouse_name
             HAVING sum(idle_credits) > 0.9 * sum(metered_credits)
-               AND (SELECT count(*) FROM snowcost_internal.warehouse_hours AS hours
-                    WHERE account_id = scope.account_id AND usage_date >= scope.since AND usage_date < scope.until
-                      AND hours.warehouse_name = days.warehouse_name AND idle_credits > 0) >= 0.75 * 24 * scope.days
+        ), suspects AS (
+            SELECT * FROM idle
+            WHERE warehouse_name IN (
+                SELECT warehouse_name FROM snowcost_internal.warehouse_hours
+                WHERE account_id = scope.account_id AND usage_date >= scope.since AND usage_date < scope.until
+                  AND warehouse_name IN (SELECT warehouse_name FROM idle) IS TRUE AND idle_credits > 0
+                GROUP BY warehouse_name HAVING count(*) >= 0.75 * 24 * scope.days) IS TRUE
         ), idlers AS MATERIALIZED (
             SELECT total.*
             FROM (SELECT snowcost_internal.sum_rollups(fingerprints, queries, causal_idle_credits, cloud_services_credits,

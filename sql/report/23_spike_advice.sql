@@ -12,15 +12,18 @@ BEGIN ATOMIC
         GROUP BY 1, 2
     ), totals AS (
         SELECT day, sum(used) AS total FROM metered GROUP BY day
+    ), least_excess (amount) AS (
+        SELECT greatest(5, 0.1 * percentile_cont(0.5) WITHIN GROUP (ORDER BY total)) FROM totals
+    ), candidates AS (
+        SELECT key, min(day) AS first FROM metered GROUP BY key HAVING max(used) > (TABLE least_excess)
     ), compared AS (
         SELECT key, day, used,
                array_agg(used) OVER (PARTITION BY key, extract(isodow FROM day) ORDER BY day
                                      RANGE BETWEEN interval '42 days' PRECEDING AND interval '42 days' FOLLOWING
                                      EXCLUDE CURRENT ROW) AS others
         FROM (SELECT key, day, coalesce(used, 0) AS used
-              FROM (SELECT key, day FROM (SELECT key, min(day) AS first FROM metered GROUP BY key) AS known
-                    JOIN totals ON day >= first) AS every_day
-              FULL JOIN metered USING (key, day)) AS filled
+              FROM (SELECT key, day FROM candidates JOIN totals ON day >= first) AS every_day
+              FULL JOIN (SELECT * FROM metered WHERE key IN (SELECT key FROM candidates) IS TRUE) AS known USING (key, day)) AS filled
     ), expected AS (
         SELECT key, day, used, (SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY other) FROM unnest(others) AS other) AS median
         FROM compared WHERE cardinality(others) >= 3 OFFSET 0
@@ -30,8 +33,7 @@ BEGIN ATOMIC
     )
     SELECT key, day, used, median, busiest
     FROM expected JOIN noise USING (key)
-    WHERE day >= since AND day < until
-      AND used - median > greatest(median, 4 * swing, 5, (SELECT 0.1 * percentile_cont(0.5) WITHIN GROUP (ORDER BY total) FROM totals));
+    WHERE day >= since AND day < until AND used - median > greatest(median, 4 * swing, (TABLE least_excess));
 END;
 
 -- One row for a warehouse, about its largest spike. That money is spent, so there is no monthly saving.

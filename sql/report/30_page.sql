@@ -70,10 +70,12 @@ RETURNS TABLE (meter text, days bigint, currency text, snowflake numeric, explai
 STABLE PARALLEL SAFE
 BEGIN ATOMIC
     WITH meters (place, meter, account_id, usage_date, currency, amount) AS (
-        SELECT 1, 'Hourly warehouse meter', account_id, snowcost_internal.utc_day(start_time), NULL, sum(credits_used_compute)
-        FROM snowcost_internal.warehouse_metering_history
-        WHERE account_id = ANY ((page).account_ids)
-          AND start_time >= snowcost_internal.midnight((page).since) AND start_time < snowcost_internal.midnight((page).until)
+        SELECT 1, 'Hourly warehouse meter', account_id, snowcost_internal.utc_day(start_time), NULL, sum(credits)
+        FROM (SELECT account_id, start_time, sum(credits_used_compute) AS credits FROM snowcost_internal.warehouse_metering_history
+              WHERE account_id = ANY ((SELECT (page).account_ids)::integer[])
+                AND start_time >= (SELECT snowcost_internal.midnight((page).since))
+                AND start_time < (SELECT snowcost_internal.midnight((page).until))
+              GROUP BY 1, 2) AS hours
         GROUP BY 3, 4
         UNION ALL
         SELECT 2, 'Daily meter, all services', account_id, usage_date, NULL, sum(credits)

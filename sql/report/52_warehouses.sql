@@ -4,23 +4,35 @@ CREATE TYPE snowcost_internal.warehouse_total AS (
     metered numeric, busy numeric, idle numeric, unexplained numeric, amount numeric
 );
 
--- Largest first.
+-- Largest first. Days are added in order, so that no digit depends on the plan.
 CREATE FUNCTION snowcost_internal.warehouse_totals(page snowcost_internal.page) RETURNS snowcost_internal.warehouse_total[]
-STABLE
-RETURN ARRAY(
-    SELECT (account_id, account, key,
-            (array_agg(warehouse_size ORDER BY usage_date DESC, warehouse_id DESC) FILTER (WHERE warehouse_size IS NOT NULL))[1],
-            (array_agg(auto_suspend ORDER BY usage_date DESC, warehouse_id DESC)
-                 FILTER (WHERE auto_suspend IS NOT NULL AND auto_suspend_origin <> 'guessed'))[1],
-            sum(queries), sum(metered_credits::numeric), sum(busy_credits::numeric), sum((idle_credits + always_on_credits)::numeric),
-            sum(no_queries_credits::numeric),
-            snowcost_internal.amount(page, sum(metered_credits::numeric), sum(cost)))::snowcost_internal.warehouse_total
-    FROM snowcost.warehouse_usage JOIN snowcost_internal.accounts USING (account),
-         snowcost_internal.warehouse_key(warehouse_name, warehouse_id) AS key
-    WHERE account_id = ANY ((page).account_ids) AND usage_date >= (page).since AND usage_date < (page).until
-    GROUP BY account_id, account, key
-    HAVING sum(metered_credits) > 0
-    ORDER BY snowcost_internal.amount(page, sum(metered_credits::numeric), sum(cost)) DESC, account_id, key COLLATE "C");
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT (account_id, account, key, sizes[cardinality(sizes)], settings[cardinality(settings)], queries,
+                metered, busy, idle, unexplained, amount)::snowcost_internal.warehouse_total
+        FROM (SELECT account_id, key, array_agg(warehouse_size) FILTER (WHERE warehouse_size IS NOT NULL) AS sizes,
+                     array_agg(auto_suspend) FILTER (WHERE is_known) AS settings, sum(warehouse_queries) AS queries,
+                     sum(metered_credits)::numeric AS metered, sum(busy_credits)::numeric AS busy,
+                     sum(idle_credits + always_on_credits)::numeric AS idle, sum(no_queries_credits)::numeric AS unexplained,
+                     sum(metered_credits * price)::numeric AS cost
+              FROM (SELECT account_id, snowcost_internal.warehouse_key(warehouse_name, warehouse_id) COLLATE "C" AS key,
+                           warehouse_size, auto_suspend, warehouse_queries, metered_credits, busy_credits, idle_credits,
+                           always_on_credits, no_queries_credits, price,
+                           activity IS NOT NULL AND metered_credits IS NOT NULL AND auto_suspend_origin <> 'guessed' AS is_known
+                    FROM snowcost_internal.warehouse_days
+                    JOIN (SELECT account_id, usage_date, price::float8
+                          FROM snowcost_internal.day_prices('WAREHOUSE_METERING', page.since, page.until) OFFSET 0) AS prices
+                        USING (account_id, usage_date)
+                    WHERE account_id = ANY (page.account_ids) AND usage_date >= page.since AND usage_date < page.until
+                      AND (metered_credits > 0 OR warehouse_queries > 0)
+                    ORDER BY 1, 2, usage_date, warehouse_id) AS days
+              GROUP BY account_id, key) AS totals
+        JOIN snowcost_internal.accounts USING (account_id), snowcost_internal.amount(page, metered, cost) AS amount
+        WHERE metered > 0
+        ORDER BY amount DESC, account_id, key);
+END
+$$;
 
 CREATE FUNCTION snowcost_internal.suspend_chart(page snowcost_internal.page, curve snowcost_internal.warehouse_replay[]) RETURNS text
 STABLE PARALLEL SAFE
@@ -48,6 +60,7 @@ DECLARE
     series CONSTANT text[] := '{Busy,Idle,NULL,NULL,NULL,No query}';
     weekdays text[] := ARRAY(SELECT CASE hour % 24 WHEN 0 THEN '' WHEN 12 THEN ('{Mon,Tue,Wed,Thu,Fri,Sat,Sun}'::text[])[hour / 24 + 1] END
                              FROM generate_series(0, 167) AS hour);
+    monday CONSTANT float8 := date_part('epoch', date_trunc('week', page.since::timestamp));
     articles text[];
 BEGIN
     WITH weeks AS (
@@ -61,12 +74,13 @@ BEGIN
     ), hours AS (
         SELECT account_id, key, array_agg((hour + 1, part.series, credits / occurrences[hour / 24 + 1])::snowcost_internal.mark) AS marks
         FROM (SELECT account_id, snowcost_internal.warehouse_key(warehouse_name, warehouse_id) AS key,
-                     (date_part('isodow', usage_date::timestamp) * 24 - 24
-                      + date_part('hour', hour_start AT TIME ZONE 'UTC'))::integer AS hour,
+                     floor((date_part('epoch', hour_start) - monday) / 3600)::integer % 168 AS hour,
                      sum(busy_credits) AS busy, sum(idle_credits) AS idle,
                      sum(metered_credits) FILTER (WHERE busy_credits + idle_credits = 0) AS unexplained
               FROM snowcost_internal.warehouse_hours
               WHERE account_id = ANY (page.account_ids) AND usage_date >= page.since AND usage_date < page.until
+                AND (account_id, snowcost_internal.warehouse_key(warehouse_name, warehouse_id))
+                    IN (SELECT account_id, key FROM unnest(totals[:drawn])) IS TRUE
               GROUP BY 1, 2, 3) AS summed
         JOIN weeks USING (account_id), LATERAL (VALUES (1, busy), (2, idle), (6, unexplained)) AS part (series, credits)
         WHERE credits > 0

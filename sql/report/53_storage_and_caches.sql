@@ -71,9 +71,11 @@ BEGIN ATOMIC
                 GROUP BY cause ORDER BY sum(credits) DESC, cause))
             || snowcost_internal.note('This is what those runs were charged, not what reuse would save.')),
         'Load QUERY_HISTORY to see how often the caches answer.')
-    FROM (SELECT sum(queries), sum(warehouse_queries), sum(result_cache_queries), sum(metadata_queries),
-                 sum(bytes_scanned), sum(bytes_from_cache), sum(resumed_bytes_scanned), sum(resumed_bytes_from_cache)
-          FROM snowcost.cache_usage
-          WHERE account = ANY (snowcost_internal.page_accounts(page)) AND usage_date >= (page).since AND usage_date < (page).until
+    FROM (SELECT sum(warehouse_queries + result_cache_queries + metadata_queries),
+                 sum(warehouse_queries), sum(result_cache_queries), sum(metadata_queries),
+                 round(sum(warm_bytes + resumed_bytes)::numeric), round(sum(warm_cached_bytes + resumed_cached_bytes)::numeric),
+                 round(sum(resumed_bytes)::numeric), round(sum(resumed_cached_bytes)::numeric)
+          FROM snowcost_internal.warehouse_days
+          WHERE account_id = ANY ((page).account_ids) AND usage_date >= (page).since AND usage_date < (page).until
          ) AS used (queries, ran, reused, metadata, scanned, cached, resumed, resumed_cached);
 END;

@@ -9,13 +9,15 @@ AS 'MODULE_PATHNAME', 'snowcost_infer_auto_suspend' LANGUAGE c IMMUTABLE STRICT 
 CREATE FUNCTION snowcost_internal.idle_microseconds(activity bytea[], times timestamptz[]) RETURNS bigint[]
 AS 'MODULE_PATHNAME', 'snowcost_idle_microseconds' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 10000;
 
--- Fits a replay to the meter over some days, given in five parallel arrays; in_force is -1 on a day of no use.
--- Returns the replay under the latest auto-suspend, and each trial. A slowdown or ratio of 0 is unknown.
+-- Fits a replay to the meter. The first four arrays are the warehouse's rows in order of date, where in_force is -1 if it was not
+-- used. The next three are the days to replay, from its first use on. A row for each trial stands beside the replay under the
+-- latest auto-suspend; there are none if nothing was metered. A slowdown or ratio of 0 is unknown.
 CREATE FUNCTION snowcost_internal.replay_warehouse(
-    activity bytea[], starts timestamptz[], ends timestamptz[], metered float8[], in_force integer[], prices float8[],
+    activity bytea[], dates date[], in_force integer[], metered float8[], starts timestamptz[], ends timestamptz[], prices float8[],
     size_is_known boolean, auto_suspend_is_guessed boolean, latest integer, trials integer[], without_patterns bigint[])
-RETURNS TABLE (is_trial boolean, auto_suspend integer, credits float8, cost float8, resumes bigint, cold_queries bigint,
-               added_seconds float8, cold_slowdown float8, habits integer, meter_ratio float8, replay_error float8, fits boolean)
+RETURNS TABLE (auto_suspend integer, credits float8, cost float8, resumes bigint, cold_queries bigint, added_seconds float8,
+               current_credits float8, current_cost float8, current_resumes bigint, current_cold_queries bigint, cold_slowdown float8,
+               days integer, metered_credits float8, habits integer, meter_ratio float8, replay_error float8, fits boolean)
 AS 'MODULE_PATHNAME', 'snowcost_replay_warehouse' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE COST 10000 ROWS 10;
 
 -- A warehouse is followed by name, since CREATE OR REPLACE gives it a new id.

@@ -27,45 +27,33 @@ BEGIN ATOMIC
                   WHERE (hours.account_id, hours.usage_date) = (day.account_id, day.usage_date));
 END;
 
--- Each warehouse that was metered on these days, with arrays as replay_warehouse takes them, from days[first_day] on.
--- Its rows of warehouse_days are at "places", and begin a day early, as that day's queries may still hold it.
+-- Each warehouse's rows of these days, as replay_warehouse takes them. They begin a day early, as that day's queries may
+-- still hold it. The meter of the first and the last day is read by the hour, in rows of its own.
 CREATE FUNCTION snowcost_internal.warehouses_to_replay(account integer, warehouse text, days date[], first timestamptz, last timestamptz)
-RETURNS TABLE (key text, places tid[], first_day integer, in_force integer[], metered float8[], metered_credits float8,
-               latest integer, origin text, sized boolean)
+RETURNS TABLE (key text, activity bytea[], dates date[], in_force integer[], metered float8[], latest integer, origin text, sized boolean)
 STABLE PARALLEL SAFE
 BEGIN ATOMIC
     -- A union and not a join, whose plan would be quadratic on tables too new to have statistics.
     WITH facts AS (
-        SELECT snowcost_internal.warehouse_key(warehouse_name, warehouse_id) AS key, array_position(days, usage_date) AS day,
-               ctid AS place, auto_suspend, auto_suspend_origin AS origin, warehouse_size IS NOT NULL AS sized, NULL::float8 AS credits
-        FROM snowcost_internal.warehouse_days
+        SELECT snowcost_internal.warehouse_key(warehouse_name, warehouse_id) AS key, usage_date, warehouse_id,
+               CASE WHEN is_used THEN activity END AS activity, CASE WHEN is_used THEN auto_suspend END AS auto_suspend,
+               auto_suspend_origin AS origin, is_used AND warehouse_size IS NOT NULL AS sized,
+               is_used AND usage_date IN (SELECT unnest(days)) AS is_replayed,
+               CASE WHEN usage_date NOT IN (days[1], days[cardinality(days)]) THEN metered_credits END AS credits
+        FROM snowcost_internal.warehouse_days,
+             LATERAL (SELECT activity IS NOT NULL AND (metered_credits > 0 OR warehouse_queries > 0)) AS used (is_used)
         WHERE account_id = account AND usage_date BETWEEN days[1] - 1 AND days[cardinality(days)]
-          AND activity IS NOT NULL AND (warehouse_days.metered_credits > 0 OR warehouse_queries > 0)
         UNION ALL
-        SELECT snowcost_internal.warehouse_key(warehouse_name, warehouse_id), array_position(days, usage_date),
-               NULL, NULL, NULL, NULL, sum(warehouse_hours.metered_credits ORDER BY hour_start)
-        FROM snowcost_internal.warehouse_hours
-        WHERE account_id = account AND usage_date BETWEEN days[1] AND days[cardinality(days)] AND hour_start >= first AND hour_start < last
-        GROUP BY 1, usage_date
-    ), warehouses AS (
-        SELECT key, array_agg(place) FILTER (WHERE place IS NOT NULL) AS places, min(day) FILTER (WHERE place IS NOT NULL) AS first_day,
-               array_agg(day) AS fact_days, array_agg(auto_suspend) AS auto_suspends, array_agg(credits) AS credits,
-               (array_agg(auto_suspend ORDER BY day DESC) FILTER (WHERE day IS NOT NULL AND place IS NOT NULL))[1] AS latest,
-               (array_agg(origin ORDER BY day DESC) FILTER (WHERE day IS NOT NULL AND place IS NOT NULL))[1] AS origin,
-               bool_or(sized) AS sized
-        FROM facts
-        WHERE warehouse IS NULL OR key = warehouse
-        GROUP BY key
+        SELECT snowcost_internal.warehouse_key(warehouse_name, warehouse_id), usage_date, warehouse_id, NULL, NULL, NULL, false, false,
+               (SELECT sum(credits) FROM unnest(hour_starts, metered_credits) AS hours (start, credits) WHERE start >= first AND start < last)
+        FROM snowcost_internal.hour_rollups
+        WHERE account_id = account AND usage_date IN (days[1], days[cardinality(days)])
     )
-    SELECT key, places, first_day, daily.*, latest, origin, sized
-    FROM warehouses, LATERAL (
-        SELECT array_agg(coalesce(auto_suspend, -1) ORDER BY day), array_agg(credits ORDER BY day), sum(credits ORDER BY day)
-        FROM (SELECT day, max(auto_suspend), CASE WHEN max(auto_suspend) IS NULL THEN 0 ELSE coalesce(max(credit), 0) END
-              FROM (SELECT * FROM unnest(fact_days, auto_suspends, credits)
-                    UNION ALL
-                    SELECT generate_series(first_day, cardinality(days)), NULL, NULL) AS known (day, auto_suspend, credit)
-              WHERE day >= first_day
-              GROUP BY day) AS by_day (day, auto_suspend, credits)) AS daily (in_force, metered, total)
-    WHERE total > 0 AND latest IS NOT NULL
-    ORDER BY key;
+    SELECT key COLLATE "default", array_agg(activity), array_agg(usage_date), array_agg(coalesce(auto_suspend, -1)),
+           array_agg(coalesce(credits, 0)),
+           (array_agg(auto_suspend) FILTER (WHERE is_replayed))[count(*) FILTER (WHERE is_replayed)],
+           (array_agg(origin) FILTER (WHERE is_replayed))[count(*) FILTER (WHERE is_replayed)], bool_or(sized)
+    FROM (SELECT key COLLATE "C", usage_date, activity, auto_suspend, origin, sized, is_replayed, credits FROM facts
+          WHERE warehouse IS NULL OR key = warehouse ORDER BY 1, 2, warehouse_id) AS ordered
+    GROUP BY key;
 END;

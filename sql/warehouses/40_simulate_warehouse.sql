@@ -1,7 +1,7 @@
 CREATE FUNCTION snowcost_internal.replay_assumptions(
     fits boolean, origin text, meter_ratio float8, replay_error float8, cold_slowdown float8)
 RETURNS text
-IMMUTABLE PARALLEL SAFE
+STABLE PARALLEL SAFE
 RETURN CASE
     WHEN meter_ratio IS NULL THEN 'No estimate: none of the loaded queries ran in this warehouse''s metered hours.'
     WHEN NOT fits AND origin = 'guessed' THEN
@@ -18,11 +18,12 @@ END;
 
 -- Missing queries or an outdated auto-suspend raise the meter over the replay just as a Snowpark rate does. This is the most
 -- that the snapshots leave room for, with a tenth for the model's error, or NULL if the warehouse may be of any kind.
-CREATE FUNCTION snowcost_internal.highest_meter_ratio(account integer, warehouse text) RETURNS float8
-STABLE PARALLEL SAFE
-RETURN (SELECT CASE WHEN bool_and((upper(type COLLATE "C") = 'STANDARD' AND coalesce(max_cluster_count, 1) = 1) IS TRUE)
-                    THEN 1.1 * max(CASE WHEN generation = '1' OR resource_constraint = 'STANDARD_GEN_1' THEN 1 ELSE 1.35 END) END
-        FROM snowcost_internal.warehouses WHERE account_id = account AND name = warehouse);
+CREATE VIEW snowcost_internal.highest_meter_ratios AS
+SELECT account_id, name,
+       CASE WHEN bool_and((upper(type COLLATE "C") = 'STANDARD' AND coalesce(max_cluster_count, 1) = 1) IS TRUE)
+            THEN 1.1 * max(CASE WHEN generation = '1' OR resource_constraint = 'STANDARD_GEN_1' THEN 1 ELSE 1.35 END) END::float8 AS highest
+FROM snowcost_internal.warehouses
+GROUP BY account_id, name;
 
 CREATE TYPE snowcost_internal.warehouse_replay AS (
     account_id integer, warehouse_name text, auto_suspend integer, credits float8, cost numeric, resumes bigint,
@@ -35,14 +36,15 @@ CREATE TYPE snowcost_internal.warehouse_replay AS (
 
 -- Replays a warehouse, or all for NULL, under each auto-suspend and under its latest. The replay is scaled to the meter
 -- under the settings that were in force on each day, but savings are against the latest: a change already made saves no more.
+-- Grouping by a hash would hold every warehouse's activity at once.
 CREATE FUNCTION snowcost_internal.warehouse_replays(
     account_ids integer[], since date, until date, warehouse text, auto_suspends integer[], without_patterns bigint[] = '{}')
 RETURNS SETOF snowcost_internal.warehouse_replay
-LANGUAGE plpgsql STABLE ROWS 100 SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
+LANGUAGE plpgsql STABLE ROWS 100 SET search_path = pg_catalog, pg_temp SET jit = off
+SET enable_seqscan = off SET enable_hashagg = off AS $$
 #variable_conflict use_column
 DECLARE
     span record;
-    this record;
 BEGIN
     FOR span IN
         SELECT account_id, array_agg(usage_date ORDER BY usage_date) AS days, array_agg(starts ORDER BY usage_date) AS starts,
@@ -51,35 +53,25 @@ BEGIN
         FROM snowcost_internal.replayable_days(account_ids, since, until)
         GROUP BY 1 ORDER BY 1
     LOOP
-        FOR this IN
-            SELECT * FROM snowcost_internal.warehouses_to_replay(span.account_id, warehouse, span.days, span.starts[1], span.ends[cardinality(span.ends)])
-        LOOP
-            RETURN QUERY
-            WITH replays AS MATERIALIZED (
-                SELECT * FROM snowcost_internal.replay_warehouse(
-                    ARRAY(SELECT activity FROM snowcost_internal.warehouse_days
-                          WHERE ctid = ANY (this.places) ORDER BY usage_date, warehouse_id),
-                    span.starts[this.first_day:], span.ends[this.first_day:], this.metered, this.in_force, span.prices[this.first_day:],
-                    this.sized, this.origin IS NOT DISTINCT FROM 'guessed', this.latest,
-                    ARRAY(SELECT DISTINCT coalesce(tried, this.latest) FROM unnest(auto_suspends || this.latest) AS tried), without_patterns)
-            ), told AS (
-                SELECT is_trial, auto_suspend, CASE WHEN verdict.fits THEN credits END AS credits,
-                       CASE WHEN verdict.fits THEN snowcost_internal.as_money(cost, span.currency) END AS cost, resumes, cold_queries,
-                       CASE WHEN cold_slowdown > 0 THEN added_seconds END AS added_seconds, nullif(cold_slowdown, 0) AS cold_slowdown,
-                       habits, nullif(meter_ratio, 0) AS meter_ratio, CASE WHEN meter_ratio > 0 THEN replay_error END AS replay_error, verdict.fits
-                FROM replays, snowcost_internal.highest_meter_ratio(span.account_id, this.key) AS highest,
-                     LATERAL (SELECT replays.fits AND (this.sized AND meter_ratio > highest) IS NOT TRUE) AS verdict (fits)
-            )
-            SELECT span.account_id, this.key, trial.auto_suspend, trial.credits, trial.cost, trial.resumes, trial.cold_queries,
-                   today.credits - trial.credits, today.cost - trial.cost, span.currency, trial.added_seconds - today.added_seconds,
-                   this.latest, this.origin, today.credits, today.cost, today.resumes, today.cold_queries, today.cold_slowdown,
-                   cardinality(this.metered), this.metered_credits, today.meter_ratio, today.replay_error, today.fits,
-                   snowcost_internal.replay_assumptions(today.fits, this.origin, today.meter_ratio, today.replay_error, today.cold_slowdown),
-                   today.habits
-            FROM told AS trial, told AS today
-            WHERE trial.is_trial AND NOT today.is_trial
-            ORDER BY nullif(trial.auto_suspend, 0);
-        END LOOP;
+        RETURN QUERY
+        SELECT span.account_id, key, auto_suspend, told.credits, told.cost, resumes, cold_queries,
+               told.current_credits - told.credits, told.current_cost - told.cost, span.currency,
+               CASE WHEN cold_slowdown > 0 THEN added_seconds END, latest, origin, told.current_credits, told.current_cost,
+               current_resumes, current_cold_queries, slowdown, days, metered_credits, ratio, error, is_fit,
+               snowcost_internal.replay_assumptions(is_fit, origin, ratio, error, slowdown), habits
+        FROM (SELECT *, (SELECT highest FROM snowcost_internal.highest_meter_ratios WHERE account_id = span.account_id AND name = key)
+              FROM snowcost_internal.warehouses_to_replay(span.account_id, warehouse, span.days, span.starts[1], span.ends[cardinality(span.ends)])
+              OFFSET 0) AS this,
+             snowcost_internal.replay_warehouse(
+                 activity, dates, in_force, metered, span.starts, span.ends, span.prices, sized, origin IS NOT DISTINCT FROM 'guessed', latest,
+                 ARRAY(SELECT DISTINCT coalesce(tried, latest) FROM unnest(auto_suspends || latest) AS tried), without_patterns),
+             LATERAL (SELECT fits AND (sized AND meter_ratio > highest) IS NOT TRUE, nullif(meter_ratio, 0),
+                             CASE WHEN meter_ratio > 0 THEN replay_error END, nullif(cold_slowdown, 0)) AS verdict (is_fit, ratio, error, slowdown),
+             LATERAL (SELECT CASE WHEN is_fit THEN credits END, CASE WHEN is_fit THEN current_credits END,
+                             CASE WHEN is_fit THEN snowcost_internal.as_money(cost, span.currency) END,
+                             CASE WHEN is_fit THEN snowcost_internal.as_money(current_cost, span.currency) END
+                     ) AS told (credits, current_credits, cost, current_cost)
+        ORDER BY key, nullif(auto_suspend, 0);
     END LOOP;
 END
 $$;

@@ -8,6 +8,7 @@
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "utils/array.h"
+#include "utils/date.h"
 #include "utils/timestamp.h"
 
 #include "compute/fit.h"
@@ -96,25 +97,49 @@ snowcost_idle_microseconds(PG_FUNCTION_ARGS)
 		construct_array(elements, count, INT8OID, sizeof(int64), FLOAT8PASSBYVAL, TYPALIGN_DOUBLE));
 }
 
+enum
+{
+	ARG_ACTIVITY,
+	ARG_DATES,
+	ARG_IN_FORCE,
+	ARG_METERED,
+	ARG_STARTS,
+	ARG_ENDS,
+	ARG_PRICES,
+	ARG_SIZE_IS_KNOWN,
+	ARG_IS_GUESSED,
+	ARG_LATEST,
+	ARG_TRIALS,
+	ARG_WITHOUT_PATTERNS
+};
+
 /* One warehouse's period, and what its replays have in common. */
 typedef struct Replays
 {
 	Activity *activity;
 	MeteredDays days;
 	const float8 *prices;
+	double metered;
 	int32 latest; /* auto-suspend */
 	double slowdown;
 	Calibration calibration;
-	ReturnSetInfo *result;
 } Replays;
 
-static void
-put_replay(const Replays *replays, int32 auto_suspend, bool is_trial)
+typedef struct ReplayTotal
+{
+	double credits;
+	double cost;
+	int64 resumes;
+	int64 cold_runs;
+	double added_seconds;
+} ReplayTotal;
+
+static ReplayTotal
+replay_total(const Replays *replays, int32 auto_suspend)
 {
 	const MeteredDays *days = &replays->days;
 	const Calibration *calibration = &replays->calibration;
-	ReplaySpan total = {0};
-	double cost = 0;
+	ReplayTotal total = {0};
 
 	check_auto_suspend(auto_suspend);
 	replay_activity(replays->activity,
@@ -129,64 +154,113 @@ put_replay(const Replays *replays, int32 auto_suspend, bool is_trial)
 		if (replays->latest == AUTO_SUSPEND_NEVER && days->auto_suspends[day] == UNUSED_DAY)
 			continue;
 		total.credits += span->credits * calibration->ratio;
-		cost += span->credits * calibration->ratio * replays->prices[day];
+		total.cost += span->credits * calibration->ratio * replays->prices[day];
 		total.resumes += span->resumes;
 		total.cold_runs += span->cold_runs;
 		total.added_seconds += span->added_seconds;
 	}
-	tuplestore_putvalues(
-		replays->result->setResult, replays->result->setDesc,
-		(Datum[]){BoolGetDatum(is_trial), Int32GetDatum(auto_suspend),
-				  Float8GetDatum(total.credits), Float8GetDatum(cost), Int64GetDatum(total.resumes),
-				  Int64GetDatum(total.cold_runs), Float8GetDatum(total.added_seconds),
-				  Float8GetDatum(replays->slowdown), Int32GetDatum(calibration->habits),
-				  Float8GetDatum(calibration->ratio), Float8GetDatum(calibration->error),
-				  BoolGetDatum(calibration->fits)},
-		(bool[12]){false});
+	return total;
 }
 
-static MeteredDays
-days_arguments(FunctionCallInfo fcinfo)
+/* Lays the warehouse's rows over the days. It has several on a day on which it was replaced. */
+static void
+read_days(FunctionCallInfo fcinfo, Replays *replays)
 {
-	MeteredDays days = {.count = -1,
-						.size_is_known = PG_GETARG_BOOL(6),
-						.auto_suspend_is_guessed = PG_GETARG_BOOL(7)};
-	TimestampTz *starts = times_argument(fcinfo, 1, &days.count);
-	TimestampTz *ends = times_argument(fcinfo, 2, &days.count);
+	int rows = -1;
+	const DateADT *dates = array_argument(fcinfo, ARG_DATES, &rows);
+	const int32 *in_force = array_argument(fcinfo, ARG_IN_FORCE, &rows);
+	const float8 *metered = array_argument(fcinfo, ARG_METERED, &rows);
+	int count = -1;
+	const TimestampTz *starts = times_argument(fcinfo, ARG_STARTS, &count);
+	const TimestampTz *ends = times_argument(fcinfo, ARG_ENDS, &count);
+	const float8 *prices = array_argument(fcinfo, ARG_PRICES, &count);
+	ReplaySpan *spans = palloc(count * sizeof(ReplaySpan));
+	double *credits = palloc0(count * sizeof(double));
+	int32 *auto_suspends = palloc(count * sizeof(int32));
+	int first = count;
 
-	days.credits = array_argument(fcinfo, 3, &days.count);
-	days.auto_suspends = array_argument(fcinfo, 4, &days.count);
-	days.spans = palloc(days.count * sizeof(ReplaySpan));
-	for (int day = 0; day < days.count; day++)
+	for (int day = 0, row = 0; day < count; day++)
 	{
-		if (days.auto_suspends[day] != UNUSED_DAY)
-			check_auto_suspend(days.auto_suspends[day]);
-		days.spans[day] = (ReplaySpan){.start = starts[day], .end = ends[day]};
+		int64 date = utc_midnight(starts[day]) / USECS_PER_DAY;
+
+		spans[day] = (ReplaySpan){.start = starts[day], .end = ends[day]};
+		auto_suspends[day] = UNUSED_DAY;
+		for (; row < rows && dates[row] <= date; row++)
+		{
+			if (dates[row] < date)
+				continue;
+			auto_suspends[day] = Max(auto_suspends[day], in_force[row]);
+			credits[day] += metered[row];
+		}
+		if (auto_suspends[day] == UNUSED_DAY)
+			credits[day] = 0;
+		else
+			first = Min(first, day);
+		replays->metered += credits[day];
 	}
-	return days;
+	replays->prices = prices + first;
+	replays->days = (MeteredDays){.count = count - first,
+								  .spans = spans + first,
+								  .credits = credits + first,
+								  .auto_suspends = auto_suspends + first,
+								  .size_is_known = PG_GETARG_BOOL(ARG_SIZE_IS_KNOWN),
+								  .auto_suspend_is_guessed = PG_GETARG_BOOL(ARG_IS_GUESSED)};
+}
+
+static void
+put_trial(ReturnSetInfo *result, const Replays *replays, int32 auto_suspend, ReplayTotal trial,
+		  ReplayTotal current)
+{
+	const Calibration *calibration = &replays->calibration;
+	Datum values[] = {Int32GetDatum(auto_suspend),
+					  Float8GetDatum(trial.credits),
+					  Float8GetDatum(trial.cost),
+					  Int64GetDatum(trial.resumes),
+					  Int64GetDatum(trial.cold_runs),
+					  Float8GetDatum(trial.added_seconds - current.added_seconds),
+					  Float8GetDatum(current.credits),
+					  Float8GetDatum(current.cost),
+					  Int64GetDatum(current.resumes),
+					  Int64GetDatum(current.cold_runs),
+					  Float8GetDatum(replays->slowdown),
+					  Int32GetDatum(replays->days.count),
+					  Float8GetDatum(replays->metered),
+					  Int32GetDatum(calibration->habits),
+					  Float8GetDatum(calibration->ratio),
+					  Float8GetDatum(calibration->error),
+					  BoolGetDatum(calibration->fits)};
+	bool nulls[lengthof(values)] = {false};
+
+	tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 }
 
 PG_FUNCTION_INFO_V1(snowcost_replay_warehouse);
 Datum
 snowcost_replay_warehouse(PG_FUNCTION_ARGS)
 {
-	Replays replays = {.activity = activity_argument(fcinfo),
-					   .days = days_arguments(fcinfo),
-					   .latest = PG_GETARG_INT32(8),
-					   .result = (ReturnSetInfo *) fcinfo->resultinfo};
+	Replays replays = {.latest = PG_GETARG_INT32(ARG_LATEST)};
 	int trial_count = -1;
-	int32 *trials = array_argument(fcinfo, 9, &trial_count);
+	const int32 *trials = array_argument(fcinfo, ARG_TRIALS, &trial_count);
 	int pattern_count = -1;
-	int64 *patterns = array_argument(fcinfo, 10, &pattern_count);
-
-	replays.prices = array_argument(fcinfo, 5, &replays.days.count);
-	replays.slowdown = cold_slowdown(replays.activity);
-	replays.calibration = calibrate_replay(replays.activity, &replays.days);
+	const int64 *patterns = array_argument(fcinfo, ARG_WITHOUT_PATTERNS, &pattern_count);
+	ReplayTotal current;
 
 	InitMaterializedSRF(fcinfo, 0);
-	put_replay(&replays, replays.latest, false);
+	read_days(fcinfo, &replays);
+	if (!(replays.metered > 0))
+		return (Datum) 0;
+
+	replays.activity = activity_argument(fcinfo);
+	replays.slowdown = cold_slowdown(replays.activity);
+	replays.calibration = calibrate_replay(replays.activity, &replays.days);
+	current = replay_total(&replays, replays.latest);
 	activity_remove_patterns(replays.activity, patterns, pattern_count);
 	for (int i = 0; i < trial_count; i++)
-		put_replay(&replays, trials[i], true);
+	{
+		bool is_current = trials[i] == replays.latest && pattern_count == 0;
+
+		put_trial((ReturnSetInfo *) fcinfo->resultinfo, &replays, trials[i],
+				  is_current ? current : replay_total(&replays, trials[i]), current);
+	}
 	return (Datum) 0;
 }
