@@ -28,13 +28,17 @@ def rights(db):
         UNION ALL
         SELECT rolname, proname, 'EXECUTE' FROM pg_roles, pg_proc
         WHERE rolname = ANY (%s) AND prosecdef AND has_function_privilege(pg_roles.oid, pg_proc.oid, 'EXECUTE')
-        ORDER BY 1, 2, 3""", *[[ROLES + name for name in (*LEVELS, "stranger")]] * 2)
+        ORDER BY 1, 2, 3""", *[[ROLES + name for name in (*LEVELS, "owner", "stranger")]] * 2)
 
 
 def create_roles(db):
     for name in *LEVELS, "owner", "stranger":
         db.run(f"CREATE ROLE {ROLES}{name} LOGIN")
     db.run(f"CREATE ROLE {ROLES}backup LOGIN IN ROLE pg_read_all_data")
+
+
+def prepare_restore(db):
+    db.run("CREATE EXTENSION snowcost; SELECT snowcost.hand_over(%s)", ROLES + "owner")
 
 
 class Original:
@@ -49,6 +53,7 @@ class Original:
         fill(db, exports)
         db.run("SELECT snowcost.drop_detail('2025-05-02'), snowcost.forget('A', '2025-05-20', '2025-05-21')")
         db.run("CREATE MATERIALIZED VIEW public.by_user AS SELECT * FROM snowcost.cost_by('user')")
+        db.run(f"ALTER MATERIALIZED VIEW public.by_user OWNER TO {ROLES}owner")
         self.stored, self.answers, self.rights = stored(db), answers(db), rights(db)
         self.by_user = db.rows("SELECT value, queries FROM public.by_user ORDER BY 1")
 
@@ -127,13 +132,16 @@ def test_dump_and_restore(original, tmp_path, form):
     run("pg_dump", "--format", form, "--no-sync", "--compress=0", "--file", dump, *jobs,
         "--username", ROLES + "backup" if form == "custom" else "postgres", original.db.name)
     with copy_of("template0") as copy:
+        prepare_restore(copy)
         if form == "plain":
             run("psql", "-Xq", "-v", "ON_ERROR_STOP=1", "-f", dump, copy.name)
         else:
             run("pg_restore", "--exit-on-error", "--dbname", copy.name, *jobs, dump)
-        if form == "custom":
-            run("pg_restore", "--exit-on-error", "--clean", "--dbname", copy.name, dump)
         original.check_and_use(copy, reports=form == "plain")
+        if form == "custom":
+            # This makes the extension anew, and so gives the tables to whoever restores.
+            run("pg_restore", "--exit-on-error", "--clean", "--no-owner", "--dbname", copy.name, dump)
+            assert differing(stored(copy), original.stored) == []
 
 
 @needs_newer
@@ -141,6 +149,7 @@ def test_restore_into_a_newer_version(original, newer_server, tmp_path):
     with newer_server() as newer:
         copy = newer.start().connect()
         create_roles(copy)
+        prepare_restore(copy)
         run("pg_dump", "-Fc", "--no-sync", "--file", tmp_path / "dump", original.db.name)
         run(newer.folder / "bin" / "pg_restore", "--exit-on-error", "--jobs=2", "--host", newer.folder,
             "--dbname", copy.name, tmp_path / "dump")
@@ -162,24 +171,11 @@ def test_a_standby_gives_every_report(primary):
             copy.run("SELECT snowcost.refresh()")
 
 
-def skip_unless_any_table_upgrades(db, newer):
-    """PostgreSQL 15.20 gives every column an option that 18.6 refuses, with or without this extension."""
-    (option,) = db.row("""SELECT attoptions[1] FROM pg_attribute
-                          WHERE attrelid = 'public.by_user'::regclass AND attnum = 1""")
-    if option:
-        try:
-            newer.start().connect().run(f"CREATE TEMP TABLE t (c int); ALTER TABLE t ALTER c SET ({option})")
-        except psycopg2.errors.InvalidParameterValue as error:
-            pytest.skip(f"pg_upgrade cannot carry any table between these two releases: {error.diag.message_primary}")
-        newer.stop()
-
-
 @needs_newer
 def test_pg_upgrade(primary, newer_server):
     server, original = primary
     checksums = original.db.value("SHOW data_checksums") == "on"
     with newer_server() as newer:
-        skip_unless_any_table_upgrades(original.db, newer)
         server.stop()
         # pg_upgrade wants the same on both sides, and the default has changed.
         shutil.rmtree(newer.folder / "data")
