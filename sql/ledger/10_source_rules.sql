@@ -55,10 +55,6 @@ FROM (SELECT false, priority, rule_id, source, field, pattern, asset FROM snowco
       SELECT true, 0, place, source, field, pattern, asset FROM snowcost.default_source_rules
 ) AS rules (built_in, priority, rule_id, source, field, pattern, asset);
 
-CREATE FUNCTION snowcost_internal.statement_of(fingerprint bigint) RETURNS text
-STABLE STRICT PARALLEL SAFE
-RETURN coalesce((SELECT pattern FROM snowcost_internal.patterns WHERE patterns.fingerprint = statement_of.fingerprint), '');
-
 -- A day that was costed under other rules awaits a refresh. Unlike a trigger, a hash also notices
 -- a new release's default rules, and lets a restore be.
 CREATE VIEW snowcost_internal.current_rules AS

@@ -44,3 +44,7 @@ BEGIN ATOMIC
     SELECT coalesce((SELECT patterns.pattern FROM snowcost_internal.patterns
                      WHERE patterns.fingerprint = pattern_text.fingerprint), '(pattern ' || fingerprint || ')');
 END;
+
+CREATE FUNCTION snowcost_internal.pattern_name(fingerprint bigint) RETURNS text
+STABLE STRICT PARALLEL SAFE
+RETURN (SELECT pattern FROM snowcost_internal.pattern_text(fingerprint));

@@ -31,33 +31,6 @@ BEGIN
 END
 $$;
 
--- There can be as many patterns as queries, so they are sorted first and only then given their text.
-CREATE FUNCTION snowcost_internal.costs_by_pattern(account_ids integer[], since date, until date)
-RETURNS TABLE (value text, queries bigint, credits numeric, cost numeric, currency text)
-STABLE PARALLEL SAFE
-BEGIN ATOMIC
-    SELECT coalesce(name, (SELECT pattern FROM snowcost_internal.pattern_text(key))), runs,
-           snowcost_internal.as_credits(used), snowcost_internal.as_money(amount, unit), unit
-    FROM (SELECT (total).cost AS amount, CASE WHEN known THEN (total).credits END AS used, (total).key, (total).queries AS runs,
-                 CASE WHEN known THEN summed.currency END COLLATE "C" AS unit, NULL AS name
-          FROM (SELECT priced.currency, unnest(snowcost_internal.sum_rollups(
-                           fingerprints, rollups.queries, compute_credits, cloud_services_credits, acceleration_credits,
-                           prices, NULL, CASE WHEN has_no_meter IS NOT NULL THEN naive_credits END,
-                           CASE WHEN has_no_meter THEN execution_ms END, usage_date, NULL)) AS total
-                FROM snowcost_internal.rollup_prices(account_ids, since, until, true) AS priced
-                JOIN snowcost_internal.model_pattern_rollups AS rollups USING (account_id, usage_date)
-                LEFT JOIN snowcost_internal.days_lacking_meter USING (account_id, usage_date)
-                GROUP BY priced.currency) AS summed,
-               LATERAL (SELECT (total).credits <> 0 OR (total).naive_credits + (total).execution_ms = 0) AS metered (known)
-          UNION ALL
-          SELECT coalesce(sum(lines.cost), 0)::float8, coalesce(sum(lines.credits), 0)::float8, NULL, 0, lines.currency,
-                 '(' || line || ')'
-          FROM snowcost_internal.bill_lines(account_ids, since, until) AS lines
-          WHERE line <> 'queries'
-          GROUP BY line, lines.currency
-          ORDER BY amount DESC, used DESC NULLS LAST, key, unit, name) AS sorted;
-END;
-
 -- Days need no workloads: the bill's lines have the money, and the ledger the counts.
 CREATE FUNCTION snowcost_internal.costs_by_day(account_ids integer[], since date, until date)
 RETURNS SETOF snowcost_internal.value_cost
@@ -141,8 +114,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION snowcost.cost_by(dimension text, since date DEFAULT NULL, until date DEFAULT NULL,
-                                 account text DEFAULT NULL, team text DEFAULT NULL)
+CREATE FUNCTION snowcost_internal.listed_costs(dimension text, since date, until date, account text, team text)
 RETURNS TABLE (value text, queries bigint, credits numeric, cost numeric, currency text)
 LANGUAGE plpgsql STABLE PARALLEL RESTRICTED
 SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_generic_plan AS $$
@@ -158,17 +130,14 @@ BEGIN
         RAISE 'a dimension is required' USING ERRCODE = 'invalid_parameter_value',
             HINT = format('Give a metadata key or one of %s.', array_to_string(fixed, ', '));
     END IF;
-    IF team NOT IN ('(unowned)', '(shared)') AND NOT EXISTS (SELECT FROM snowcost.team_rules WHERE team = cost_by.team) THEN
+    IF team NOT IN ('(unowned)', '(shared)') AND NOT EXISTS (SELECT FROM snowcost.team_rules WHERE team = listed_costs.team) THEN
         RAISE 'no rule names team "%"', team USING ERRCODE = 'undefined_object',
             HINT = 'The teams are those in snowcost.team_rules, (unowned) and (shared).';
     END IF;
     PERFORM snowcost_internal.warn_if_unmetered(scope.account_ids, scope.since, scope.until),
             snowcost_internal.warn_if_partly_billed(scope.account_ids, scope.since, scope.until);
 
-    IF name = 'pattern' AND team IS NULL THEN
-        RETURN QUERY SELECT * FROM snowcost_internal.costs_by_pattern(scope.account_ids, scope.since, scope.until);
-        RETURN;
-    ELSIF name = 'day' AND team IS NULL THEN
+    IF name = 'day' AND team IS NULL THEN
         costs := ARRAY(SELECT snowcost_internal.costs_by_day(scope.account_ids, scope.since, scope.until));
     ELSIF metadata_key IS NULL AND name <> 'pattern' THEN
         costs := ARRAY(SELECT snowcost_internal.costs_by_workload(name, scope.account_ids, scope.since, scope.until, team));
@@ -192,6 +161,20 @@ BEGIN
              found.cost DESC NULLS LAST, found.credits DESC, value COLLATE "C";
 END
 $$;
+
+-- The planner inlines this. Why the call is in a select list: see src/pg/row_stream.h.
+CREATE FUNCTION snowcost.cost_by(dimension text, since date DEFAULT NULL, until date DEFAULT NULL,
+                                 account text DEFAULT NULL, team text DEFAULT NULL)
+RETURNS TABLE (value text, queries bigint, credits numeric, cost numeric, currency text)
+STABLE PARALLEL RESTRICTED
+BEGIN ATOMIC
+    SELECT (one_row).*
+    FROM (SELECT snowcost_internal.pattern_costs((account, since, until)::snowcost_internal.report_request) AS one_row
+          WHERE lower(dimension COLLATE "C") = 'pattern' AND team IS NULL) AS stream
+    UNION ALL
+    SELECT * FROM snowcost_internal.listed_costs(dimension, since, until, account, team)
+    WHERE (lower(dimension COLLATE "C") = 'pattern' AND team IS NULL) IS NOT TRUE;
+END;
 COMMENT ON FUNCTION snowcost.cost_by IS
     'the whole bill by warehouse, user, role, database, query_type, pattern, source, asset, procedure, team, day, '
     'account or a metadata key';

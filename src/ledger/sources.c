@@ -184,7 +184,7 @@ source_rules_read(void)
 	rules->rules = palloc(0);
 	initStringInfo(&rules->asset);
 	rules->statement = enter_field(rules, column_names[STATEMENT_COLUMN]);
-	rules->find_statement = find_function("snowcost_internal.statement_of(pg_catalog.int8)");
+	rules->find_statement = find_function("snowcost_internal.pattern_name(pg_catalog.int8)");
 	rules->statements = id_map_new(64);
 	scan_rows("SELECT source, field, pattern, asset, built_in "
 			  "FROM snowcost_internal.ordered_source_rules ORDER BY place",

@@ -30,24 +30,7 @@
 #include "utils/typcache.h"
 
 #include "pg/compat.h"
-#include "pg/key_total.h"
-
-/* Compute, cloud services and acceleration, in that order. */
-#define SERVICES 3
-
-enum
-{
-	ARG_STATE,
-	ARG_KEYS,
-	ARG_QUERIES,
-	ARG_CREDITS,
-	ARG_PRICES = ARG_CREDITS + SERVICES,
-	ARG_OTHER_PRICES,
-	ARG_NAIVE_CREDITS,
-	ARG_EXECUTION_MS,
-	ARG_DAY,
-	ARG_TOP
-};
+#include "pg/rollup_sums.h"
 
 /* About this many entries are summed at a time. */
 #define RANGE_ENTRIES 1024
@@ -84,13 +67,6 @@ typedef struct Rollup
 	ServicePrices other_prices;
 } Rollup;
 
-typedef struct RollupSums
-{
-	List *rollups;
-	uint64 entries;
-	size_t top; /* how many totals to return */
-} RollupSums;
-
 /* The largest totals so far. */
 typedef struct Leaders
 {
@@ -100,6 +76,12 @@ typedef struct Leaders
 	size_t top;
 	bool trimmed; /* totals[top - 1] is the one to beat */
 } Leaders;
+
+typedef struct KeyedTotal
+{
+	int64 key;
+	const KeyTotal *total;
+} KeyedTotal;
 
 /* Upper bounds for every key that falls in it. */
 typedef struct Bucket
@@ -135,14 +117,14 @@ numbers_of(ArrayType *array, int length)
 }
 
 static const void *
-numbers(FunctionCallInfo fcinfo, int argument, int length)
+numbers(NullableDatum array, int length)
 {
-	return PG_ARGISNULL(argument) ? NULL : numbers_of(PG_GETARG_ARRAYTYPE_P_COPY(argument), length);
+	return array.isnull ? NULL : numbers_of(DatumGetArrayTypePCopy(array.value), length);
 }
 
 /* A NULL price leaves its service out. */
 static ServicePrices
-service_prices(FunctionCallInfo fcinfo, int argument)
+service_prices(NullableDatum prices)
 {
 	ServicePrices result = {0};
 	ArrayType *array;
@@ -150,9 +132,9 @@ service_prices(FunctionCallInfo fcinfo, int argument)
 	bool *nulls;
 	int length;
 
-	if (PG_ARGISNULL(argument))
+	if (prices.isnull)
 		return result;
-	array = PG_GETARG_ARRAYTYPE_P(argument);
+	array = DatumGetArrayTypeP(prices.value);
 	check_length(array, SERVICES);
 	deconstruct_array(array, FLOAT8OID, sizeof(float8), FLOAT8PASSBYVAL, TYPALIGN_DOUBLE, &values,
 					  &nulls, &length);
@@ -165,59 +147,67 @@ service_prices(FunctionCallInfo fcinfo, int argument)
 }
 
 static Rollup *
-read_rollup(FunctionCallInfo fcinfo)
+read_rollup(const NullableDatum *arguments)
 {
 	Rollup *rollup = palloc0(sizeof(Rollup));
-	ArrayType *keys = PG_GETARG_ARRAYTYPE_P_COPY(ARG_KEYS);
+	ArrayType *keys = DatumGetArrayTypePCopy(arguments[ROLLUP_KEYS].value);
 
-	rollup->day = PG_ARGISNULL(ARG_DAY) ? DATEVAL_NOBEGIN : PG_GETARG_DATEADT(ARG_DAY);
+	rollup->day = arguments[ROLLUP_DAY].isnull ? DATEVAL_NOBEGIN
+											   : DatumGetDateADT(arguments[ROLLUP_DAY].value);
 	rollup->length = element_count(keys);
 	rollup->keys = numbers_of(keys, rollup->length);
 	for (int i = 1; i < rollup->length; i++)
 		if (rollup->keys[i] < rollup->keys[i - 1])
 			ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 							errmsg("rollup keys must be in ascending order")));
-	rollup->prices = service_prices(fcinfo, ARG_PRICES);
-	rollup->other_prices = service_prices(fcinfo, ARG_OTHER_PRICES);
+	rollup->prices = service_prices(arguments[ROLLUP_PRICES]);
+	rollup->other_prices = service_prices(arguments[ROLLUP_OTHER_PRICES]);
 	for (int service = 0; service < SERVICES; service++)
 		if (rollup->prices.wanted[service])
-			rollup->credits[service] = numbers(fcinfo, ARG_CREDITS + service, rollup->length);
+			rollup->credits[service] = numbers(arguments[ROLLUP_CREDITS + service], rollup->length);
 
 	/* Where a day's services are in several currencies, its queries count under that of compute. */
 	if (rollup->prices.wanted[0])
 	{
-		rollup->queries = numbers(fcinfo, ARG_QUERIES, rollup->length);
-		rollup->naive_credits = numbers(fcinfo, ARG_NAIVE_CREDITS, rollup->length);
-		rollup->execution_ms = numbers(fcinfo, ARG_EXECUTION_MS, rollup->length);
+		rollup->queries = numbers(arguments[ROLLUP_QUERIES], rollup->length);
+		rollup->naive_credits = numbers(arguments[ROLLUP_NAIVE_CREDITS], rollup->length);
+		rollup->execution_ms = numbers(arguments[ROLLUP_EXECUTION_MS], rollup->length);
 	}
 	return rollup;
+}
+
+void
+add_rollup(RollupSums *sums, const NullableDatum *arguments)
+{
+	Rollup *rollup;
+
+	if (arguments[ROLLUP_KEYS].isnull)
+		return;
+	rollup = read_rollup(arguments);
+	sums->rollups = lappend(sums->rollups, rollup);
+	sums->entries += rollup->length;
 }
 
 PG_FUNCTION_INFO_V1(sum_rollups_step);
 Datum
 sum_rollups_step(PG_FUNCTION_ARGS)
 {
+	NullableDatum top = fcinfo->args[1 + ROLLUP_ARGUMENTS];
 	MemoryContext context;
 	RollupSums *sums;
 
 	if (!AggCheckCallContext(fcinfo, &context))
 		elog(ERROR, "sum_rollups_step called outside an aggregate");
 	context = MemoryContextSwitchTo(context);
-	if (PG_ARGISNULL(ARG_STATE))
+	if (PG_ARGISNULL(0))
 	{
 		sums = palloc0(sizeof(RollupSums));
-		sums->top = PG_ARGISNULL(ARG_TOP) ? PG_INT32_MAX : Max(PG_GETARG_INT32(ARG_TOP), 0);
+		sums->top = top.isnull ? PG_INT32_MAX : Max(DatumGetInt32(top.value), 0);
 	}
 	else
-		sums = (RollupSums *) PG_GETARG_POINTER(ARG_STATE);
+		sums = (RollupSums *) PG_GETARG_POINTER(0);
 
-	if (!PG_ARGISNULL(ARG_KEYS))
-	{
-		Rollup *rollup = read_rollup(fcinfo);
-
-		sums->rollups = lappend(sums->rollups, rollup);
-		sums->entries += rollup->length;
-	}
+	add_rollup(sums, &fcinfo->args[1]);
 	MemoryContextSwitchTo(context);
 	PG_RETURN_POINTER(sums);
 }
@@ -354,8 +344,6 @@ trim_leaders(Leaders *leaders)
 static void
 offer_total(Leaders *leaders, const KeyTotal *total)
 {
-	if (total->queries == 0 && total->credits == 0)
-		return;
 	if (leaders->trimmed && compare_totals(total, &leaders->totals[leaders->top - 1]) > 0)
 		return;
 	if (leaders->count == leaders->capacity)
@@ -379,32 +367,58 @@ compare_rollups(const ListCell *first, const ListCell *second)
 	return (a->day > b->day) - (a->day < b->day);
 }
 
-/* The largest totals that are not empty, in no particular order. */
-static Leaders
-largest_totals(const RollupSums *sums)
+#define ST_SORT sort_by_key
+#define ST_ELEMENT_TYPE KeyedTotal
+#define ST_COMPARE(a, b) (((a)->key > (b)->key) - ((a)->key < (b)->key))
+#define ST_CHECK_FOR_INTERRUPTS
+#define ST_SCOPE static
+#define ST_DEFINE
+#include "lib/sort_template.h"
+
+/* Offers the totals that are not empty to the leaders, or without those hands them over in order.
+ */
+static void
+pass_on_totals(totals_hash *totals, Leaders *leaders, TotalHandler handler, void *state)
+{
+	KeyedTotal *keyed = palloc(mul_size(totals->members, sizeof(KeyedTotal)));
+	size_t count = 0;
+	totals_iterator iterator;
+	KeyTotal *total;
+
+	totals_start_iterate(totals, &iterator);
+	while ((total = totals_iterate(totals, &iterator)) != NULL)
+		if (total->queries != 0 || total->credits != 0)
+			keyed[count++] = (KeyedTotal){total->key, total};
+	if (leaders == NULL)
+		sort_by_key(keyed, count);
+	for (size_t i = 0; i < count; i++)
+		if (leaders != NULL)
+			offer_total(leaders, keyed[i].total);
+		else
+			handler(keyed[i].total, state);
+	pfree(keyed);
+}
+
+static void
+sum_ranges(const RollupSums *sums, Leaders *leaders, TotalHandler handler, void *state)
 {
 	List *rollups = list_copy(sums->rollups);
 	int *next = palloc0(mul_size(list_length(rollups), sizeof(int)));
 	uint64 ranges = sums->entries / Max(RANGE_ENTRIES, 16 * (uint64) list_length(rollups)) + 1;
 	totals_hash *totals = totals_create(CurrentMemoryContext, 64, NULL);
-	Leaders leaders = {.totals = palloc(sizeof(KeyTotal)), .capacity = 1, .top = sums->top};
 
 	list_sort(rollups, compare_rollups);
-	for (uint64 range = 1; range <= ranges && sums->top > 0; range++)
+	for (uint64 range = 1; range <= ranges; range++)
 	{
 		int64 last_key = range == ranges
 							 ? PG_INT64_MAX
 							 : (int64) (PG_UINT64_MAX / ranges * range + (uint64) PG_INT64_MIN);
-		totals_iterator iterator;
-		KeyTotal *total;
 
 		sum_range(totals, rollups, next, last_key,
-				  leaders.trimmed ? &leaders.totals[leaders.top - 1] : NULL);
+				  leaders && leaders->trimmed ? &leaders->totals[leaders->top - 1] : NULL);
 		if (totals->members == 0)
 			continue;
-		totals_start_iterate(totals, &iterator);
-		while ((total = totals_iterate(totals, &iterator)) != NULL)
-			offer_total(&leaders, total);
+		pass_on_totals(totals, leaders, handler, state);
 		if (totals->members < totals->size / 8)
 		{
 			/* Pruning has set in, and a smaller table is quicker to go through. */
@@ -416,6 +430,22 @@ largest_totals(const RollupSums *sums)
 		else
 			totals_reset(totals);
 	}
+}
+
+void
+each_total(const RollupSums *sums, TotalHandler handler, void *state)
+{
+	sum_ranges(sums, NULL, handler, state);
+}
+
+/* The largest totals that are not empty, in no particular order. */
+static Leaders
+largest_totals(const RollupSums *sums)
+{
+	Leaders leaders = {.totals = palloc(sizeof(KeyTotal)), .capacity = 1, .top = sums->top};
+
+	if (sums->top > 0)
+		sum_ranges(sums, &leaders, NULL, NULL);
 	trim_leaders(&leaders);
 	return leaders;
 }
@@ -466,8 +496,8 @@ rollup_entries(PG_FUNCTION_ARGS)
 	ArrayType *entries = PG_GETARG_ARRAYTYPE_P(2);
 	int length = element_count(entries);
 	int wanted_length = element_count(PG_GETARG_ARRAYTYPE_P(1));
-	const int64 *keys = numbers(fcinfo, 0, length);
-	const int64 *wanted = numbers(fcinfo, 1, wanted_length);
+	const int64 *keys = numbers(fcinfo->args[0], length);
+	const int64 *wanted = numbers(fcinfo->args[1], wanted_length);
 	ArrayBuildState *result = initArrayResult(ARR_ELEMTYPE(entries), CurrentMemoryContext, false);
 	Datum *values;
 	bool *nulls;
