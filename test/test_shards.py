@@ -1,6 +1,7 @@
 """A coordinator of two shards, each a server on loopback, reports what one server with all the accounts does."""
 
 import contextlib
+import csv
 import socket
 import types
 
@@ -8,8 +9,8 @@ import psycopg2.errors
 import pytest
 
 from conftest import copy_of, readable_folder
-from ledger_state import CALLS, answer, answers, differing, enter_rules, small_account, statements
-from support import Server
+from ledger_state import CALLS, CALLS_ON_ANY_TABLE, answer, differing, enter_rules, small_account, statements
+from support import Server, simulate
 
 NotReady = psycopg2.errors.ObjectNotInPrerequisiteState
 # Both shards have an account with id 1, and the single server numbers them in another order.
@@ -18,7 +19,7 @@ PASSWORD = "only for this test"
 NEED_QUERIES = [f"SELECT * FROM snowcost.{name}" for name in [
     "query_history", "query_history_enriched", "query_cost", "query_attribution_history", "query_metering_history",
     "access_history", "export_sql()", "cost_by('node_id')", "cost_by('pattern', team => 'BI')",
-    *(call for call in CALLS if call.startswith("savings_if_removed"))]]
+    *CALLS_ON_ANY_TABLE, *(call for call in CALLS if call.startswith("savings_if_removed"))]]
 
 
 def free_port():
@@ -35,7 +36,35 @@ def start_shard(server):
     db.run("CREATE EXTENSION snowcost; CREATE ROLE puller LOGIN PASSWORD %s", PASSWORD)
     db.run("SELECT snowcost.grant_access('puller', 'viewer')")
     enter_rules(db)
+    # The coordinator's own model and prices must be the ones that count.
+    db.run("SELECT snowcost.configure('attribution_model', 'hourly'); DELETE FROM snowcost.prices")
     return db
+
+
+def rewrite(file, change):
+    """Replaces an export's rows by what a function makes of them."""
+    with open(file, newline="") as text:
+        rows = list(change(list(csv.DictReader(text))))
+    with open(file, "w", newline="") as text:
+        writer = csv.DictWriter(text, rows[0].keys())
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def make_awkward(folder):
+    """Gives the accounts what one server can only judge by looking at their queries."""
+    def without_day(name, column):
+        rewrite(folder / name, lambda rows: (row for row in rows if not row[column].startswith("2025-06-01")))
+
+    # B's access history lacks a day. A has a day without any queries, which is no gap.
+    without_day("B/access_history.csv", "QUERY_START_TIME")
+    without_day("A/access_history.csv", "QUERY_START_TIME")
+    without_day("A/query_history.csv", "START_TIME")
+    # C has an adaptive warehouse, and its own meter for one day.
+    rewrite(folder / "C/query_history.csv", lambda rows: (
+        {**row, "WAREHOUSE_SIZE": "ADAPTIVE"} if row["WAREHOUSE_NAME"] == "BI_WH" else row for row in rows))
+    (folder / "C/query_metering_history.csv").write_text(
+        "QUERY_ID,QUERY_METERING_HOUR,WAREHOUSE_NAME,CREDITS_USED_COMPUTE\nq,2025-05-27 10:00:00+00:00,BI_WH,0.1\n")
 
 
 def load(db, folder):
@@ -58,7 +87,10 @@ def fleet(empty_template):
         enter_rules(single)
         enter_rules(coordinator)
         for seed, account in enumerate("ABC"):
-            load(single, small_account(folder, account, "--seed", seed + 1, "--first-day", 1 + 10 * seed))
+            small_account(folder, account, "--seed", seed + 1, "--first-day", 1 + 10 * seed)
+        make_awkward(folder)
+        for account in "ABC":
+            load(single, folder / account)
 
         shards = {}
         for name, accounts in ACCOUNTS.items():
@@ -75,26 +107,39 @@ def fleet(empty_template):
         yield types.SimpleNamespace(single=single, coordinator=coordinator, folder=folder, **shards)
 
 
-def test_reports_equal_a_single_servers(fleet):
-    asked = [statement for statement in statements(fleet.single, CALLS) if statement not in NEED_QUERIES]
+def outcomes(db, asked):
+    """Each statement's rows and warnings."""
+    found = {}
+    for statement in asked:
+        db.connection.notices.clear()
+        found[statement] = answer(db, statement), sorted(set(db.connection.notices))
+    return found
+
+
+def check_equal(fleet, *reports):
+    asked = [f"SELECT * FROM snowcost.{report}" for report in reports]
+    assert outcomes(fleet.coordinator, asked) == outcomes(fleet.single, asked)
+
+
+def test_every_report_equals_a_single_servers(fleet):
+    shards = "SELECT * FROM snowcost.shards"
+    asked = [statement for statement in statements(fleet.single) if statement not in [*NEED_QUERIES, shards]]
+    asked += [f"SELECT * FROM snowcost.{call}" for call in [
+        *(f"cost_by('{name}', team => 'BI')" for name in ("role", "database", "query_type", "source", "day")),
+        "storage_findings('C', 3, 0, 0)", "report_html(account => 'A')", "spend_change()", "simulate_warehouse()"]]
     # Comments are raw text, which stays on the shards.
     fleet.single.run("UPDATE snowcost_internal.warehouses SET comment = NULL")
-    here, there = answers(fleet.coordinator, asked), answers(fleet.single, asked)
-    # Each of these says what it lacks.
-    health, findings, shards = (f"SELECT * FROM snowcost.{name}" for name in [
-        "health", "storage_findings(unused_days => 7)", "shards"])
-    with_findings = [statement for statement in asked if "recommendations" in statement or "report_html" in statement]
-    assert set(differing(here, there)) - {health, findings, shards, *with_findings} == set()
+    assert differing(outcomes(fleet.coordinator, asked), outcomes(fleet.single, asked)) == []
+    assert [row[:2] for row in answer(fleet.coordinator, shards)] == [["east", "A"], ["east", "C"], ["west", "B"]]
 
-    assert [row[:2] for row in here[shards]] == [["east", "A"], ["east", "C"], ["west", "B"]]
-    assert [row for row in here[health] if row[2] != "queries on a shard"] == there[health]
-    assert len(here[health]) == len(there[health]) + 3
-    assert "The queries are on" in here["SELECT * FROM snowcost.report_html()"][0][0]
-    for statement in findings, "SELECT * FROM snowcost.recommendations":
-        whole = [[row for row in side[statement] if not any("statements wrote it" in value for value in row)]
-                 for side in (here, there)]
-        assert len(whole[0]) > 5
-        assert sorted(row[1:] for row in whole[0]) == sorted(row[1:] for row in whole[1])
+
+def test_what_depends_on_queries_is_judged_as_on_the_shard(fleet):
+    assert fleet.coordinator.rows("""SELECT DISTINCT account FROM snowcost.storage_findings(unused_days => 7)
+                                     WHERE saved_credits > 0 ORDER BY 1""") == [("A",), ("C",)]
+    adaptive = "SELECT detail FROM snowcost.health WHERE problem = 'adaptive meter missing'"
+    days = fleet.coordinator.value("""SELECT count(*) FROM snowcost_internal.warehouse_days
+                                      WHERE upper(warehouse_size) = 'ADAPTIVE' AND metered_credits > 0""")
+    assert f"On {days - 1} days" in fleet.coordinator.value(adaptive)
 
 
 @pytest.mark.parametrize("statement", NEED_QUERIES)
@@ -141,11 +186,30 @@ def test_an_account_is_never_counted_twice(fleet):
     fleet.west.run("SELECT snowcost.forget('C')")
 
 
+def test_an_account_left_out_or_under_two_names_is_reported(fleet):
+    def warnings():
+        return fleet.coordinator.rows("SELECT problem, detail FROM snowcost.health WHERE problem LIKE 'account %'")
+
+    twin = simulate(fleet.folder / "twin", "--account", "A", "--queries", 1500, "--days", 34, "--seed", 1,
+                    "--first-day", 5, "--last-day", 5, "--views", "query_history")
+    for db in fleet.single, fleet.west:
+        db.run("SELECT snowcost.load(%s, 'Twin'); SELECT snowcost.refresh()", str(twin))
+    pull(fleet.coordinator, "west", ["B"])
+    assert warnings() == [("account not pulled", 'Account "Twin" is on "west" and in no total here.')]
+    pull(fleet.coordinator, "west")
+    assert "account loaded twice" in dict(warnings())
+    check_equal(fleet, "health")
+
+    for db in fleet.single, fleet.west:
+        db.run("SELECT snowcost.forget('Twin')")
+    pull(fleet.coordinator, "west")
+    assert warnings() == []
+
+
 def test_later_pulls_copy_only_changes(fleet):
     def check():
-        for report in "reconciliation", "top_patterns()", "cost_by('asset')", "accounts", "load_log":
-            statement = f"SELECT * FROM snowcost.{report}"
-            assert answer(fleet.coordinator, statement) == answer(fleet.single, statement)
+        check_equal(fleet, "reconciliation", "top_patterns()", "cost_by('asset')", "accounts", "load_log", "health",
+                    "storage_findings(unused_days => 7)")
 
     assert pull(fleet.coordinator, "east") == {"A": 0, "C": 0}
 
@@ -161,8 +225,18 @@ def test_later_pulls_copy_only_changes(fleet):
 
     for db in fleet.single, fleet.east:
         load(db, fleet.folder / "A")
-        db.run("SELECT snowcost.rename_account('C', 'D')")
+        db.run("SELECT snowcost.rename_account('C', 'D'), snowcost.drop_detail('2025-05-31', 'A')")
     pull(fleet.coordinator, "east")
     fleet.coordinator.run("SELECT snowcost.forget_shard('west')")
     fleet.single.run("SELECT snowcost.forget('B')")
     check()
+
+    for db in fleet.single, fleet.east:
+        db.run("SELECT snowcost.drop_detail('2025-06-01', 'A')")
+    pull(fleet.coordinator, "east")
+    check_equal(fleet, "storage_findings(unused_days => 7)")
+    assert "those before 2025-05-31" in fleet.coordinator.value(
+        "SELECT max(evidence) FROM snowcost.storage_findings('A', 7) WHERE saved_credits > 0")
+
+    fleet.coordinator.run("SELECT snowcost.forget_shard('east')")
+    assert fleet.coordinator.value("SELECT count(*) FROM snowcost_internal.patterns") == 0

@@ -18,18 +18,23 @@ $$;
 CREATE TRIGGER refuse_on_coordinator BEFORE UPDATE OF changed_at ON snowcost_internal.accounts
 FOR EACH STATEMENT EXECUTE FUNCTION snowcost_internal.refuse_on_coordinator();
 
--- Makes a shard's relation readable as pg_temp.shard_NAME, without its raw columns.
+-- Makes a shard's relation readable as pg_temp.shard_NAME, without its raw columns. A row with arrays can be a whole day.
 CREATE FUNCTION snowcost_internal.link_shard(server text, linked regclass) RETURNS regclass
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    remote_name text := (SELECT name FROM snowcost_internal.members WHERE relation = linked);
+    linked_name text := (SELECT name FROM snowcost_internal.members WHERE relation = linked);
+    columns text;
+    fetch_size integer;
 BEGIN
-    EXECUTE format('CREATE FOREIGN TABLE pg_temp.%I (%s) SERVER %I OPTIONS (schema_name ''snowcost_internal'', table_name %L)',
-                   'shard_' || remote_name,
-                   (SELECT string_agg(format('%I %s', name, type), ', ' ORDER BY place)
-                    FROM snowcost_internal.member_columns WHERE relation = linked AND NOT is_raw),
-                   server, remote_name);
-    RETURN format('pg_temp.%I', 'shard_' || remote_name);
+    SELECT string_agg(format('%I %s', name, type), ', ' ORDER BY place),
+           CASE WHEN linked_name IN ('pattern_rollups', 'workload_rollups') THEN 1
+                WHEN bool_or(name IN ('activity', 'writer_ids', 'pattern')) THEN 500 ELSE 10000 END
+    INTO columns, fetch_size
+    FROM snowcost_internal.member_columns WHERE relation = linked AND NOT is_raw;
+    EXECUTE format('CREATE FOREIGN TABLE pg_temp.%I (%s) SERVER %I
+                    OPTIONS (schema_name ''snowcost_internal'', table_name %L, fetch_size %L)',
+                   'shard_' || linked_name, columns, server, replace(linked_name, 'pulled_', 'offered_'), fetch_size);
+    RETURN format('pg_temp.%I', 'shard_' || linked_name);
 END
 $$;
 
@@ -62,18 +67,25 @@ BEGIN
 END
 $$;
 
--- Rollups refer to patterns and workloads by hashes, which are the same on every server.
-CREATE FUNCTION snowcost_internal.copy_names(id_here integer, days datemultirange) RETURNS void
+-- Rollups refer to patterns and workloads by hashes, which are the same on every server. The hashes go to the
+-- shard in a statement's text, so they are asked for in batches.
+CREATE FUNCTION snowcost_internal.copy_names(id_here integer, days datemultirange, names text, key text, rollups text, keys text)
+RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    batch bigint[];
 BEGIN
-    EXECUTE 'INSERT INTO snowcost_internal.patterns SELECT * FROM pg_temp.shard_patterns WHERE fingerprint = ANY ($1)'
-    USING ARRAY(SELECT DISTINCT key FROM snowcost_internal.pattern_rollups, unnest(fingerprints) AS key
-                WHERE account_id = id_here AND usage_date <@ days
-                  AND NOT EXISTS (SELECT FROM snowcost_internal.patterns WHERE fingerprint = key));
-    EXECUTE 'INSERT INTO snowcost_internal.workloads SELECT * FROM pg_temp.shard_workloads WHERE workload_id = ANY ($1)'
-    USING ARRAY(SELECT DISTINCT key FROM snowcost_internal.workload_rollups, unnest(workload_ids) AS key
-                WHERE account_id = id_here AND usage_date <@ days
-                  AND NOT EXISTS (SELECT FROM snowcost_internal.workloads WHERE workload_id = key));
+    FOR batch IN EXECUTE format('
+        SELECT array_agg(hash)
+        FROM (SELECT hash, row_number() OVER () / 20000 AS part
+              FROM (SELECT DISTINCT unnest(%I) AS hash FROM snowcost_internal.%I
+                    WHERE account_id = $1 AND usage_date <@ $2 ORDER BY 1) AS used
+              WHERE NOT EXISTS (SELECT FROM snowcost_internal.%I WHERE %I = hash)) AS missing
+        GROUP BY part', keys, rollups, names, key) USING id_here, days
+    LOOP
+        EXECUTE format('INSERT INTO snowcost_internal.%I SELECT * FROM pg_temp.%I WHERE %I = ANY ($1)', names, 'shard_' || names, key)
+        USING batch;
+    END LOOP;
 END
 $$;
 
@@ -108,7 +120,8 @@ BEGIN
             rollup_days := rollup_days + datemultirange(changed.days);
         END IF;
     END LOOP;
-    PERFORM snowcost_internal.copy_names(id_here, rollup_days);
+    PERFORM snowcost_internal.copy_names(id_here, rollup_days, 'patterns', 'fingerprint', 'pattern_rollups', 'fingerprints'),
+            snowcost_internal.copy_names(id_here, rollup_days, 'workloads', 'workload_id', 'workload_rollups', 'workload_ids');
     RETURN copied;
 END
 $$;
@@ -179,6 +192,7 @@ DECLARE
     links text;
     offered snowcost_internal.offered_accounts[];
     unknown text;
+    any_gone boolean;
     there snowcost_internal.offered_accounts;
 BEGIN
     PERFORM snowcost_internal.lock_accounts();
@@ -202,6 +216,10 @@ BEGIN
     PERFORM snowcost_internal.delete_account(account_id)
     FROM snowcost_internal.pulled_accounts JOIN snowcost_internal.accounts USING (account_id)
     WHERE server = pull_shard.server AND account NOT IN (SELECT account FROM pg_temp.shard_offered_accounts);
+    any_gone := FOUND;
+    DELETE FROM snowcost_internal.unpulled_accounts WHERE server = pull_shard.server;
+    INSERT INTO snowcost_internal.unpulled_accounts
+    SELECT pull_shard.server, account FROM pg_temp.shard_offered_accounts WHERE account NOT IN (SELECT account FROM unnest(offered));
 
     FOREACH there IN ARRAY offered LOOP
         account := there.account;
@@ -209,6 +227,9 @@ BEGIN
         RETURN NEXT;
     END LOOP;
     EXECUTE 'DROP FOREIGN TABLE ' || links;
+    IF any_gone THEN
+        PERFORM snowcost_internal.delete_unused_patterns();
+    END IF;
 END
 $$;
 COMMENT ON FUNCTION snowcost.pull_shard IS
@@ -224,6 +245,8 @@ BEGIN
         RAISE undefined_object USING MESSAGE = format('nothing was pulled from "%s"', server),
             HINT = 'View snowcost.shards lists the servers.';
     END IF;
+    DELETE FROM snowcost_internal.unpulled_accounts AS unpulled WHERE unpulled.server = forget_shard.server;
+    PERFORM snowcost_internal.delete_unused_patterns();
 END
 $$;
 COMMENT ON FUNCTION snowcost.forget_shard IS 'removes the accounts that were pulled from a server; the server keeps them';

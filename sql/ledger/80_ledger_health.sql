@@ -66,6 +66,7 @@ FROM (
                       WHERE meter.account_id = warehouse_days.account_id
                         AND query_metering_hour >= snowcost_internal.midnight(usage_date)
                         AND query_metering_hour < snowcost_internal.midnight(usage_date + 1))
+      AND (account_id, usage_date) NOT IN (SELECT account_id, usage_date FROM snowcost_internal.pulled_checks WHERE has_query_meter)
 ) AS days (account_id, usage_date, problem, queries)
 JOIN (VALUES
     ('awaiting refresh', 'warning', 'Loads or rules have changed %s since the last refresh.', 'SELECT snowcost.refresh();'),

@@ -1,9 +1,10 @@
 CREATE VIEW snowcost_internal.shards_health (account_id, severity, problem, detail, remedy) AS
-SELECT account_id, 'warning', 'queries on a shard',
-       format('The queries are on "%s", so the savings from tables that are written and never read leave out the writing jobs.', server),
-       'Call snowcost.storage_findings() there.'
-FROM snowcost_internal.pulled_accounts
-WHERE EXISTS (SELECT FROM snowcost_internal.access_days WHERE account_id = pulled_accounts.account_id)
+SELECT NULL::integer, 'warning', 'account not pulled',
+       format('Account "%s" is on "%s" and in no total here.', account, min(server COLLATE "C")) COLLATE "default",
+       'Name it in a call of snowcost.pull_shard(), or forget it on the shard.'
+FROM snowcost_internal.unpulled_accounts
+WHERE snowcost_internal.find_account(account) IS NULL
+GROUP BY account
 UNION ALL
 SELECT account_id, 'warning', 'shard behind',
        format('"%s" was last pulled at %s UTC, more than a day before another shard.', server, snowcost_internal.utc_minute(pulled_at)),

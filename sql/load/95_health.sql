@@ -47,8 +47,8 @@ RETURN to_char(instant AT TIME ZONE 'UTC', 'YYYY-MM-DD HH24:MI');
 
 CREATE VIEW snowcost_internal.load_health (account_id, severity, problem, detail, remedy) AS
 WITH with_queries AS MATERIALIZED (
-    SELECT * FROM snowcost_internal.accounts
-    WHERE EXISTS (SELECT FROM snowcost_internal.query_history WHERE account_id = accounts.account_id OFFSET 0)
+    SELECT accounts.* FROM snowcost_internal.accounts JOIN snowcost_internal.query_spans USING (account_id)
+    WHERE first_start IS NOT NULL
 )
 
 SELECT account_id, CASE WHEN notes ~ 'missing amount|clocks go back' THEN 'warning' ELSE 'note' END, 'repaired rows',
@@ -139,6 +139,7 @@ SELECT twin.account_id, 'warning', 'account loaded twice',
               twin.account, original.account)
 FROM with_queries AS twin JOIN with_queries AS original ON original.account_id < twin.account_id
 WHERE snowcost_internal.share_queries(twin.account_id, original.account_id)
+   OR (twin.account_id, original.account_id) IN (TABLE snowcost_internal.pulled_twins)
 
 UNION ALL
 -- USAGE_TYPE and SERVICE_TYPE may name one service differently, and both of its rows are then kept.

@@ -81,15 +81,14 @@ BEGIN
     FROM snowcost_internal.access_days WHERE account_id = account;
     first_day := last_day - days + 1;
 
-    -- A day without records was quiet if exports of both views span it, and no query contradicts that. A
-    -- coordinator has no queries to check.
+    -- A day without records was quiet if exports of both views span it, and no query contradicts that.
     SELECT count(*) FILTER (WHERE CASE WHEN known.usage_date IS NOT NULL THEN has_gap ELSE
-               snowcost_internal.is_coordinator()
-               OR (SELECT count(DISTINCT view) < 2 FROM snowcost_internal.load_log
+               (SELECT count(DISTINCT view) < 2 FROM snowcost_internal.load_log
                    WHERE account_id = account AND view IN ('access_history', 'query_history') AND NOT is_forgotten
                      AND first_time < midnight AND last_time > midnight)
                OR EXISTS (SELECT FROM snowcost_internal.accounts
                           WHERE account_id = access_coverage.account AND day < detail_since)
+               OR EXISTS (SELECT FROM snowcost_internal.pulled_checks WHERE account_id = account AND usage_date = day AND lacks_access)
                OR snowcost_internal.has_access_gap(account, day) END),
            CASE WHEN bool_or(is_trimmed) THEN 'Some access records of those days do not list their tables.'
                 WHEN count(has_gap) < count(known.usage_date) / 2.0

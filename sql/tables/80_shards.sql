@@ -16,6 +16,40 @@ CREATE TABLE snowcost_internal.pulled_days (
     PRIMARY KEY (account_id, table_name, day)
 );
 
+-- A shard's accounts that a pull left out by naming others.
+CREATE TABLE snowcost_internal.unpulled_accounts (
+    server text,
+    account text,
+    PRIMARY KEY (server, account)
+);
+
+-- The next two hold what one server looks up in its queries. A shard works them out when it is pulled.
+CREATE TABLE snowcost_internal.pulled_checks (
+    account_id integer,
+    usage_date date,
+    has_query_meter boolean NOT NULL,       -- QUERY_METERING_HISTORY has rows
+    lacks_access boolean NOT NULL,          -- queries scanned data, and ACCESS_HISTORY has no rows
+    id_hashes bigint[] NOT NULL,            -- of each hour's first query, to find an account that has two names
+    PRIMARY KEY (account_id, usage_date)
+);
+
+CREATE TABLE snowcost_internal.pulled_writes (
+    account_id integer NOT NULL,
+    usage_date date NOT NULL,
+    table_id bigint,
+    table_name text COLLATE "C",
+    busy_credits float8
+);
+CREATE INDEX ON snowcost_internal.pulled_writes (account_id, usage_date);
+
+-- The pulled accounts that have queries in common.
+CREATE VIEW snowcost_internal.pulled_twins AS
+SELECT DISTINCT twin, original
+FROM (SELECT array_agg(account_id) AS holders FROM snowcost_internal.pulled_checks, unnest(id_hashes) AS id_hash
+      GROUP BY id_hash HAVING count(*) > 1) AS shared,
+     unnest(holders) AS twin, unnest(holders) AS original
+WHERE original < twin;
+
 CREATE FUNCTION snowcost_internal.is_coordinator() RETURNS boolean
 STABLE PARALLEL SAFE
 RETURN EXISTS (SELECT FROM snowcost_internal.pulled_accounts);
