@@ -101,10 +101,14 @@ FROM snowcost_internal.accounts, generate_series(0, 2) AS age,
 WHERE last_billed IS NOT NULL;
 
 -- Whether a service's amounts end before a day. One that never had any may be billed under another name.
+-- Given an equality, the planner would go back through all days rather than use the index on the service.
 CREATE FUNCTION snowcost_internal.billed_only_before(account integer, day date, service text) RETURNS boolean
 STABLE PARALLEL SAFE
-RETURN coalesce((SELECT max(usage_date) < day FROM snowcost_internal.usage_in_currency_daily
-                 WHERE account_id = account AND snowcost_internal.billing_service(service_type, usage_type, billing_type) = service),
+RETURN coalesce((SELECT usage_date < day
+                 FROM (SELECT *, snowcost_internal.billing_service(service_type, usage_type, billing_type) AS name
+                       FROM snowcost_internal.usage_in_currency_daily) AS amounts
+                 WHERE account_id = account AND name BETWEEN service AND service
+                 ORDER BY name DESC, usage_date DESC LIMIT 1),
                 service IN ('WAREHOUSE_METERING', 'STORAGE'));
 
 CREATE TYPE snowcost_internal.bill_line AS (
@@ -176,7 +180,7 @@ BEGIN
 END
 $$;
 
--- The same over all that is loaded. A condition on the account limits the work.
+-- The same over all that is loaded, for those who read all of it.
 CREATE VIEW snowcost_internal.all_bill_lines AS
 SELECT spans.account_id, usage_date, service, line, quantity, credits, cost, currency,
        price, price_origin, estimated, billed

@@ -73,6 +73,11 @@ CALL pg_temp.run('a', '02-11 10:00', 'select dearer', 15);
 CALL pg_temp.rebuild();
 SELECT * FROM top LIMIT 1;
 
+-- Of the two months, only the one that is asked for is worked out, and once: 9 and 22 credits.
+SET track_functions = pl;
+SELECT usage_date, trim_scale(sum(credits)) AS credits FROM reconciliation WHERE usage_date < '2025-02-01' GROUP BY 1 ORDER BY 1;
+SELECT calls FROM pg_stat_xact_user_functions WHERE funcname = 'bill_lines';
+
 -- Totals outlive the queries, and say what can no longer be told apart: Friday's $14.
 SELECT drop_detail('2025-01-05');
 SELECT value, queries, cost::numeric(9, 2) FROM cost_by('user', '2025-01-01', '2025-02-01');
