@@ -21,16 +21,13 @@ SELECT account, usage_date, cause, fingerprint, pattern, runs,
 FROM snowcost_internal.missed_reuse
 JOIN snowcost_internal.accounts USING (account_id)
 JOIN snowcost_internal.reuse_causes USING (cause_id)
-LEFT JOIN snowcost_internal.day_prices('WAREHOUSE_METERING',
-                                       (SELECT min(usage_date) FROM snowcost_internal.ledger_days),
-                                       (SELECT max(usage_date) + 1 FROM snowcost_internal.ledger_days))
-    USING (account_id, usage_date),
+LEFT JOIN snowcost_internal.ledger_prices USING (account_id, usage_date),
 snowcost_internal.pattern_text(fingerprint)
 WHERE (SELECT snowcost_internal.warn_if_stale());
 COMMENT ON VIEW snowcost.missed_result_reuse IS
     'SELECTs that ran on a warehouse again within 24 hours, by day, cause and pattern; savings are upper bounds';
 
--- The planner underrates the join with prices, and would sort every row rather than hash them.
+-- One pass ranks the patterns, and a second sums those that are listed and the rest. Neither joins or sorts every row.
 CREATE FUNCTION snowcost.top_missed_reuse(since date DEFAULT NULL, until date DEFAULT NULL, n integer DEFAULT 10,
                                           account text DEFAULT NULL)
 RETURNS TABLE (cause text, fingerprint bigint, pattern text, runs bigint, credits numeric, cost numeric,
@@ -46,29 +43,36 @@ BEGIN
     END IF;
 
     RETURN QUERY
-    WITH patterns AS (
-        SELECT cause_id, currency, fingerprint, sum(runs::float8) AS runs, sum(credits) AS credits, sum(credits * price) AS cost,
-               sum(most_saved) AS most_saved, sum(most_saved * price) AS most_cost_saved
-        FROM snowcost_internal.missed_reuse
-        JOIN (SELECT account_id, usage_date, price::float8, currency COLLATE "C"
-              FROM snowcost_internal.day_prices('WAREHOUSE_METERING', scope.since, scope.until) OFFSET 0) AS prices
-            USING (account_id, usage_date)
+    WITH prices AS MATERIALIZED (
+        SELECT account_id, usage_date, price::float8, currency, dense_rank() OVER (ORDER BY currency COLLATE "C")::integer AS unit
+        FROM snowcost_internal.day_prices('WAREHOUSE_METERING', scope.since, scope.until) WHERE account_id = ANY (scope.account_ids)
+    ), missed AS NOT MATERIALIZED (
+        SELECT * FROM snowcost_internal.missed_reuse
         WHERE account_id = ANY (scope.account_ids) AND usage_date >= scope.since AND usage_date < scope.until
-        GROUP BY 1, 2, 3
+    ), patterns AS MATERIALIZED (
+        SELECT fingerprint, cause_id, unit, sum(most_saved) AS most_saved
+        FROM missed JOIN prices USING (account_id, usage_date) GROUP BY 1, 2, 3
+    ), top AS MATERIALIZED (
+        SELECT cause_id, unit, fingerprint, row_number() OVER (ORDER BY most_saved DESC, fingerprint, unit) AS place
+        FROM snowcost_internal.reuse_causes AS known,
+             LATERAL (SELECT unit, fingerprint, most_saved FROM patterns WHERE patterns.cause_id = known.cause_id
+                      ORDER BY most_saved DESC, fingerprint, unit LIMIT n) AS largest
+    ), days AS (
+        SELECT account_id, usage_date, cause_id, CASE WHEN fingerprint IN (SELECT fingerprint FROM top) THEN fingerprint END AS fingerprint,
+               sum(runs::float8) AS runs, sum(credits) AS credits, sum(most_saved) AS most_saved
+        FROM missed GROUP BY 1, 2, 3, 4
     ), listed AS (
-        SELECT cause_id, currency, CASE WHEN n IS NULL OR place <= n THEN fingerprint END AS fingerprint, min(place) AS place,
-               sum(runs) AS runs, sum(credits) AS credits, sum(cost) AS cost,
-               sum(most_saved) AS most_saved, sum(most_cost_saved) AS most_cost_saved
-        FROM (SELECT *, row_number() OVER (PARTITION BY cause_id ORDER BY most_saved DESC, fingerprint, currency) AS place
-              FROM patterns) AS ranked
-        GROUP BY 1, 2, 3
+        SELECT cause_id, currency, top.fingerprint, place, sum(runs) AS runs, sum(credits) AS credits, sum(credits * price) AS cost,
+               sum(most_saved) AS most_saved, sum(most_saved * price) AS most_cost_saved
+        FROM days JOIN prices USING (account_id, usage_date) LEFT JOIN top USING (cause_id, unit, fingerprint)
+        GROUP BY 1, 2, 3, 4
     )
     SELECT cause, fingerprint, coalesce(pattern, '(other patterns)'), runs::bigint,
            snowcost_internal.as_credits(credits), snowcost_internal.as_money(cost, currency),
            snowcost_internal.as_credits(most_saved), snowcost_internal.as_money(most_cost_saved, currency),
-           currency COLLATE "default", remedy
+           currency, remedy
     FROM listed JOIN snowcost_internal.reuse_causes USING (cause_id), snowcost_internal.pattern_text(fingerprint)
-    ORDER BY cause_id, place;
+    ORDER BY cause_id, place, currency COLLATE "C";
 END
 $$;
 COMMENT ON FUNCTION snowcost.top_missed_reuse IS

@@ -127,8 +127,11 @@ CREATE FUNCTION snowcost_internal.day_prices(service text, since date, until dat
 RETURNS TABLE (account_id integer, usage_date date, price numeric, currency text, origin text, estimated boolean)
 STABLE PARALLEL SAFE
 BEGIN ATOMIC
-    SELECT list.account_id, list.usage_date, list.price, list.currency, list.origin, list.estimated
-    FROM (SELECT array_agg(accounts.account_id) AS ids, array_agg(since + step) AS days, array_agg(service) AS services
-          FROM snowcost_internal.accounts, generate_series(0, until - since - 1) AS step) AS wanted,
-         snowcost_internal.price_list(ids, days, services) AS list;
+    -- Materialized, or a nested loop would look up all the prices again for each row.
+    WITH prices AS MATERIALIZED (
+        SELECT list.account_id, list.usage_date, list.price, list.currency, list.origin, list.estimated
+        FROM (SELECT array_agg(accounts.account_id) AS ids, array_agg(since + step) AS days, array_agg(service) AS services
+              FROM snowcost_internal.accounts, generate_series(0, until - since - 1) AS step) AS wanted,
+             snowcost_internal.price_list(ids, days, services) AS list)
+    SELECT * FROM prices;
 END;

@@ -1,3 +1,8 @@
+CREATE VIEW snowcost_internal.ledger_prices AS
+SELECT account_id, usage_date, price, currency
+FROM snowcost_internal.day_prices('WAREHOUSE_METERING', (SELECT min(usage_date) FROM snowcost_internal.ledger_days),
+                                  (SELECT max(usage_date) + 1 FROM snowcost_internal.ledger_days));
+
 CREATE VIEW snowcost.warehouse_usage AS
 SELECT account, usage_date, warehouse_id, warehouse_name, warehouse_size, warehouse_queries AS queries,
        metered_credits, busy_credits, idle_credits, always_on_credits, no_queries_credits,
@@ -12,10 +17,7 @@ SELECT account, usage_date, warehouse_id, warehouse_name, warehouse_size, wareho
        replayed_credits, metered_credits / nullif(replayed_credits, 0) AS meter_ratio
 FROM snowcost_internal.warehouse_days
 JOIN snowcost_internal.accounts USING (account_id)
-LEFT JOIN (SELECT list.*
-           FROM (SELECT array_agg(account_id), array_agg(usage_date), array_agg('WAREHOUSE_METERING'::text)
-                 FROM snowcost_internal.ledger_days) AS wanted (ids, days, services),
-                snowcost_internal.price_list(ids, days, services) AS list) AS prices USING (account_id, usage_date)
+LEFT JOIN snowcost_internal.ledger_prices USING (account_id, usage_date)
 WHERE (metered_credits > 0 OR warehouse_queries > 0) AND (SELECT snowcost_internal.warn_if_stale());
 COMMENT ON VIEW snowcost.warehouse_usage IS
     'busy and idle credits, resumes, queueing and spilling of each warehouse and day, with the auto-suspend used';
