@@ -18,7 +18,29 @@ CREATE FUNCTION snowcost_internal.day_without(
 RETURNS TABLE (warehouse_name text, queries bigint, unpriced_queries bigint, hourly_credits float8, causal_credits float8,
                replayed_saving float8, adaptive_credits float8, gross_cloud_services float8, acceleration_credits float8)
 AS 'MODULE_PATHNAME', 'snowcost_day_without'
-LANGUAGE c STABLE PARALLEL SAFE COST 100000 ROWS 3 SET search_path = pg_catalog, pg_temp SET enable_seqscan = off;
+LANGUAGE c STABLE PARALLEL SAFE COST 10000000 ROWS 3 SET search_path = pg_catalog, pg_temp SET enable_seqscan = off;
+
+CREATE TYPE snowcost_internal.removal_day AS (
+    account_id integer, usage_date date, workload_ids bigint[], starts timestamptz, ends timestamptz, habits jsonb, slowdowns jsonb);
+
+-- day_without() for many days. A Parallel Append hands the branches of a UNION ALL to its workers.
+CREATE FUNCTION snowcost_internal.days_without(days snowcost_internal.removal_day[], fingerprint bigint)
+RETURNS TABLE (account_id integer, usage_date date, warehouse_name text, queries bigint, unpriced_queries bigint,
+               hourly_credits float8, causal_credits float8, replayed_saving float8, adaptive_credits float8,
+               gross_cloud_services float8, acceleration_credits float8)
+LANGUAGE plpgsql STABLE ROWS 100 SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    step integer := cardinality(days) / 32 + 1;
+BEGIN
+    RETURN QUERY EXECUTE (
+        SELECT string_agg(format('
+            SELECT account_id, usage_date, part.*
+            FROM unnest($1[%s:%s]), snowcost_internal.day_without(account_id, usage_date, workload_ids, $2, starts, ends,
+                                                                  habits, slowdowns) AS part', first, first + step - 1), ' UNION ALL ')
+        FROM generate_series(1, greatest(cardinality(days), 1), step) AS first)
+    USING days, fingerprint;
+END
+$$;
 
 -- The days on which the value has queries or credits, with its workloads unless it is a pattern.
 CREATE FUNCTION snowcost_internal.days_with(dimension text, value text, fingerprint bigint, account_ids integer[], since date, until date)
@@ -92,12 +114,13 @@ BEGIN
         WHERE warehouse_name IS NOT NULL
         GROUP BY 1
     ), parts AS MATERIALIZED (
-        SELECT account_id, usage_date, part.*, coalesce((verdicts ->> warehouse_name)::boolean, causal_credits <= adaptive_credits + 1e-9) AS fits,
+        SELECT part.*, coalesce((verdicts ->> warehouse_name)::boolean, causal_credits <= adaptive_credits + 1e-9) AS fits,
                adaptive_credits + coalesce(replayed_saving * (ratios ->> warehouse_name)::float8, 0) AS compute
-        FROM days
+        FROM snowcost_internal.days_without(ARRAY(
+                 SELECT (account_id, usage_date, workload_ids, coalesce(starts, 'epoch'), coalesce(ends, 'epoch'),
+                         coalesce(habits, '{}'), coalesce(slowdowns, '{}'))::snowcost_internal.removal_day
+                 FROM days LEFT JOIN fitted USING (account_id) WHERE NOT detail_dropped), fingerprint) AS part
         LEFT JOIN fitted USING (account_id)
-        CROSS JOIN snowcost_internal.day_without(account_id, usage_date, CASE WHEN NOT detail_dropped THEN workload_ids END, fingerprint,
-                       coalesce(starts, 'epoch'), coalesce(ends, 'epoch'), coalesce(habits, '{}'), coalesce(slowdowns, '{}')) AS part
     ), misfits AS (
         -- A warehouse that does not fit is let pass if next to none of the credits are on it.
         SELECT account_id, string_agg(DISTINCT warehouse_name COLLATE "C", ', ') FILTER (WHERE NOT fits) COLLATE "default" AS misfits
