@@ -43,31 +43,34 @@ def time_plain_sql(bench):
     return seconds, again
 
 
-def time_new_day(bench, database, day):
-    """The best of three, each undone."""
-    database.run("VACUUM ANALYZE")
-    database.run("BEGIN")
-    database.run(LOAD, str(day))
-    seconds = []
-    for _ in range(3):
+def time_new_day(bench, day, *databases):
+    """For each database the best of seven, each undone. They take turns, so that a slow spell hits all alike."""
+    for database in databases:
+        database.run("VACUUM ANALYZE")
+    for database in databases:
+        database.run("BEGIN")
+        database.run(LOAD, str(day))
         database.run("SAVEPOINT loaded")
-        seconds.append(bench.time(database, REFRESH, repeat=1))
-        database.run("ROLLBACK TO loaded")
-    database.run("ROLLBACK")
-    return min(seconds)
+        database.run("CHECKPOINT")
+    seconds = [[] for _ in databases]
+    for _ in range(7):
+        for database, times in zip(databases, seconds):
+            times.append(bench.time(database, REFRESH, repeat=1))
+            database.run("ROLLBACK TO loaded")
+    for database in databases:
+        database.run("ROLLBACK")
+    return [min(times) for times in seconds]
 
 
-def time_new_day_after(bench, day, days, start):
+def with_history(bench, name, days, start):
     """The history has a twelfth of the month's queries a day, and the same warehouses however long it is."""
     history = simulate(bench.folder / "history", "--views", VIEWS, "--narrow", "--seed", 103, "--departments", 2,
                        "--queries", bench.rows // 365 * days, "--days", days, "--start", start)
-    database = bench.database("history")
+    database = bench.database(name)
     database.run(LOAD, str(history))
     database.run(REFRESH)
-    seconds = time_new_day(bench, database, day)
-    bench.drop("history")
     shutil.rmtree(history)
-    return seconds
+    return database
 
 
 def run(bench):
@@ -87,10 +90,12 @@ def run(bench):
 
     day = simulate(bench.folder / "day", "--views", VIEWS, "--seed", 102, "--queries", bench.rows // 30,
                    "--days", 1, "--start", "2025-05-31")
-    bench.compare("refresh after one new day", time_new_day(bench, database, day), "full refresh", full, must=8)
+    bench.compare("refresh after one new day", *time_new_day(bench, day, database), "full refresh", full, must=8)
     bench.drop("refresh")
 
-    on_month = time_new_day_after(bench, day, 30, "2025-05-01")
-    on_year = time_new_day_after(bench, day, 365, "2024-05-31")
+    on_month, on_year = time_new_day(bench, day, with_history(bench, "one_month", 30, "2025-05-01"),
+                                     with_history(bench, "one_year", 365, "2024-05-31"))
+    bench.drop("one_month")
+    bench.drop("one_year")
     bench.compare("the same on 12 months of history", on_year, "on one", on_month, must=0.9)
     shutil.rmtree(day)
