@@ -1,5 +1,6 @@
 """The loaded rows do not depend on the order of loads, on other loads, or on who read the file."""
 
+import csv
 import contextlib
 import random
 import time
@@ -84,7 +85,8 @@ def long_file(folder):
 
 def digest(db):
     return db.row("""SELECT count(*) AS rows, count(pattern) AS patterns, sum(hashtext((row, pattern)::text)) AS hash
-                     FROM snowcost_internal.query_history AS row
+                     FROM (SELECT (q).*, fingerprint, text_hash, metadata FROM snowcost.query_history AS q
+                           JOIN snowcost_internal.query_history USING (query_id)) AS row
                      LEFT JOIN snowcost_internal.patterns USING (fingerprint)""")
 
 
@@ -186,3 +188,45 @@ def test_progress_shows_while_sorted_rows_are_stored(db, folder):
         db.run("SELECT pg_advisory_unlock(1)")
     assert loading.result().rows_added == 9000
     assert 7000 < progress[0].tuples_processed < 9000
+
+
+def stored_texts(db):
+    return db.value("""SELECT array_agg(text ORDER BY text)
+                       FROM snowcost_internal.query_details, unnest(query_text) AS text WHERE text IS NOT NULL""")
+
+
+def test_nothing_stays_of_a_replaced_or_removed_query(db, folder):
+    def load(*rows):
+        (folder / "f").write_text("QUERY_ID,START_TIME,END_TIME,WAREHOUSE_ID,CLUSTER_NUMBER,QUERY_TEXT,ROWS_PRODUCED\n"
+                                  + "".join(f"{id},2025-05-0{day} 10:00Z,2025-05-0{day} 10:0{minutes}Z,,,{text},{n}\n"
+                                            for id, day, minutes, text, n in rows))
+        db.run(LOAD, str(folder))
+
+    load(("a", 1, 1, "first", 1), ("b", 2, 1, "second", 2), ("c", 3, 1, "third", 3), ("d", 3, 1, "", ""))
+    load(("a", 1, 2, "revised", ""), ("c", 3, 1, "", ""))
+    assert stored_texts(db) == ["revised", "second", "third"]
+    db.run("SELECT snowcost.forget('default', '2025-05-02', '2025-05-03')")
+    assert stored_texts(db) == ["revised", "third"]
+    assert db.rows("SELECT query_id, query_text, rows_produced FROM snowcost.query_history ORDER BY 1") == [
+        ("a", "revised", 1), ("c", "third", 3), ("d", None, None)]
+    db.run("SELECT snowcost.forget('default')")
+    assert db.value("SELECT count(*) FROM snowcost_internal.query_details") == 0
+
+
+def test_every_column_is_as_exported_whatever_the_order_of_rows(db, long_file):
+    """Half the queries first come without their later columns; then all come whole, shuffled."""
+    with open(long_file, newline="") as file:
+        header, *rows = csv.reader(file)
+    random.Random(1).shuffle(rows)
+    cut = header.index("ROWS_PRODUCED")
+    for name, lines in ("half", [row[:cut] for row in [header, *rows[::2]]]), ("shuffled", [header, *rows[::-1]]):
+        with open(long_file.with_name(name), "w", newline="") as file:
+            csv.writer(file).writerows(lines)
+        db.run(LOAD, str(long_file.with_name(name)))
+
+    columns = ", ".join(header)
+    db.run(f"CREATE TABLE plain AS SELECT {columns} FROM snowcost.query_history LIMIT 0")
+    db.run(f"COPY plain FROM %s (FORMAT csv, HEADER, FORCE_NULL ({columns}))", str(long_file))
+    assert db.value("SELECT count(*) FROM snowcost.query_history") == len(rows)
+    assert db.rows(f"TABLE plain EXCEPT SELECT {columns} FROM snowcost.query_history LIMIT 1") == []
+    assert db.value("SELECT sum(queries) FROM snowcost_internal.query_details") == len(rows)

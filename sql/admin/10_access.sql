@@ -13,9 +13,9 @@ CREATE VIEW snowcost_internal.member_columns AS
 SELECT relation, attname::text AS name, attnum AS place, atttypid::regtype AS type, attnotnull AS is_required,
        attidentity <> '' AS is_identity,
        NOT (is_public AND is_table)
-           AND (atttypid = 'jsonb'::regtype AND attname <> 'iceberg_names'
+           AND (atttypid IN ('jsonb'::regtype, 'jsonb[]'::regtype) AND attname <> 'iceberg_names'
                 OR attname IN ('query_text', 'query_tag', 'error_message', 'query_retry_cause', 'comment',
-                               'text_hash', 'canonical_hash', 'query_hash')) AS is_raw
+                               'text_hash', 'canonical_hash', 'details_hash', 'query_hash')) AS is_raw
 FROM snowcost_internal.members JOIN pg_attribute ON attrelid = relation
 WHERE attnum > 0 AND NOT attisdropped;
 

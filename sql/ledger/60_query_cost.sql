@@ -60,7 +60,7 @@ AS 'MODULE_PATHNAME', 'snowcost_query_team';
 
 CREATE VIEW snowcost_internal.packed_queries AS
 SELECT query.*, costs
-FROM snowcost_internal.query_history AS query
+FROM snowcost_internal.whole_queries AS query
 LEFT JOIN snowcost_internal.minute_costs AS packed
        ON packed.account_id = query.account_id AND packed.minute = date_bin('1 minute', start_time, '2000-01-01 00:00+00')
 WHERE (SELECT snowcost_internal.require_queries());

@@ -6,16 +6,18 @@ DECLARE
     source text;
 BEGIN
     FOR loaded IN
-        SELECT view, kind, string_agg(format('loaded.%I', attname), ', ' ORDER BY attnum) AS columns
+        SELECT view, kind, relation, string_agg(format('loaded.%I', attname), ', ' ORDER BY attnum) AS columns
         FROM snowcost_internal.export_views
-        JOIN pg_attribute ON attrelid = format('snowcost_internal.%I', view)::regclass
+        CROSS JOIN LATERAL (SELECT CASE kind WHEN 'queries' THEN 'whole_queries' ELSE view END) AS rows (relation)
+        JOIN pg_attribute ON attrelid = format('snowcost_internal.%I', relation)::regclass
         WHERE attnum > 0
           AND attname NOT IN ('account_id', 'exported_at', 'export_hash', 'column_ranks', 'tied_amount',
-                              'fingerprint', 'text_hash', 'canonical_hash', 'reusable', 'needs_warehouse', 'metadata')
-        GROUP BY view, kind
+                              'fingerprint', 'text_hash', 'canonical_hash', 'reusable', 'needs_warehouse', 'metadata',
+                              'details_block', 'details_place', 'details_hash')
+        GROUP BY view, kind, relation
     LOOP
         selection := format('SELECT account, %s FROM snowcost_internal.accounts JOIN snowcost_internal.%I AS loaded
-                             USING (account_id)', loaded.columns, loaded.view);
+                             USING (account_id)', loaded.columns, loaded.relation);
         IF loaded.view IN ('query_history', 'query_attribution_history', 'query_metering_history', 'access_history') THEN
             selection := selection || ' WHERE (SELECT snowcost_internal.require_queries())';
         END IF;

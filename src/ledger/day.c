@@ -44,11 +44,17 @@ void
 scan_queries(const Day *day, const char *sql, TimestampTz since, TimestampTz until,
 			 RowHandler handler, void *state)
 {
-	static const char *const settings[][2] = {{"enable_seqscan", "off"},
-											  {"enable_indexscan", "off"},
-											  {"enable_bitmapscan", "on"},
-											  {"max_parallel_workers_per_gather", "0"},
-											  {"jit", "off"}};
+	static const char *const settings[][2] = {
+		{"enable_seqscan", "off"},
+		{"enable_indexscan", "off"},
+		{"enable_bitmapscan", "on"},
+#if PG_VERSION_NUM < 180000
+		/* Prefetching page by page defeats read-ahead. */
+		{"effective_io_concurrency", "0"},
+#endif
+		{"max_parallel_workers_per_gather", "0"},
+		{"jit", "off"}
+	};
 	int level = NewGUCNestLevel();
 
 	for (int i = 0; i < lengthof(settings); i++)

@@ -408,7 +408,7 @@ copy_rows(const View *view, int from_account, int to_account)
 	for (int i = 1; i < view->ncolumns; i++)
 		appendStringInfo(&statement, ", %s", quote_identifier(view->columns[i].name));
 	appendStringInfo(&statement, " FROM snowcost_internal.%s WHERE account_id = %d",
-					 quote_identifier(view->name), from_account);
+					 quote_identifier(view->relation), from_account);
 	if (writer_put_result(writer, statement.data, NULL) > 0)
 		settle(view, writer, 0, &period);
 	writer_close(writer);

@@ -240,8 +240,9 @@ helpers_next_row(Helpers *helpers, ReadRow *read, Pattern *pattern, int64 *line)
 		(HeapTupleData){.t_len = result->tuple_length, .t_data = (HeapTupleHeader) (result + 1)};
 
 	read->row = make_row(view);
-	read->row->tuple = heap_copytuple(&tuple);
-	heap_deform_tuple(read->row->tuple, view->descriptor, read->row->values, read->row->nulls);
+	read->row->is_derived = true;
+	heap_deform_tuple(heap_copytuple(&tuple), view->descriptor, read->row->values,
+					  read->row->nulls);
 	read->repairs = result->repairs;
 	read->account_name = (char *) tuple.t_data + tuple.t_len;
 	read->account_locator = strchr(read->account_name, '\0') + 1;
@@ -300,7 +301,6 @@ read_slice(Slot *slot, Reader *reader, Mapping *mapping, Deriver *deriver, const
 		Pattern pattern = derive_from_text(deriver, read.row);
 
 		CHECK_FOR_INTERRUPTS();
-		set_value(read.row, 0, Int32GetDatum(0)); /* room for the account */
 		if (!append_result(
 				slot, &read,
 				heap_form_tuple(reader->view->descriptor, read.row->values, read.row->nulls),

@@ -198,8 +198,6 @@ load_row(Load *load, ReadRow read)
 	load->has_unnamed_rows |= account == load->accounts.unnamed;
 	load->has_named_rows |= account != load->accounts.unnamed;
 	set_value(row, 0, Int32GetDatum(account->id));
-	if (row->tuple)
-		*(int32 *) GETSTRUCT(row->tuple) = account->id;
 	row->tally = tally = tally_of(load, account);
 	row->line = load->reader->line;
 	tally->read++;

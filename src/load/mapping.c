@@ -136,7 +136,7 @@ check_row(Mapping *mapping, Spelling *spelling, Row *row)
 		const Column *column = &view->columns[position];
 
 		mapping->current_column = column->name;
-		if (row->nulls[position] && TupleDescAttr(view->descriptor, position)->attnotnull)
+		if (row->nulls[position] && view->columns[position].is_required)
 			ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
 					errmsg("%s is missing", column->name),
 					errhint("Every row of %s needs one. Remove totals and remarks from the file.",

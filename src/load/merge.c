@@ -47,7 +47,7 @@ make_row(const View *view)
 	row->nulls = (bool *) (row->values + view->ncolumns);
 	row->tally = NULL;
 	row->line = 0;
-	row->tuple = NULL;
+	row->is_derived = false;
 	memset(row->nulls, true, view->ncolumns);
 	return row;
 }
@@ -232,7 +232,7 @@ merge_rows(const View *view, Row *row, const Datum *values, const bool *nulls,
 	Rank ranks[MAX_VIEW_COLUMNS];
 	MergeResult result = MERGE_SAME;
 
-	if (view->kind == VIEW_PATTERNS)
+	if (view->kind == VIEW_OWN)
 		return MERGE_SAME;
 	mine = ranks_of(view, row->values, row->nulls);
 	other = ranks_of(view, values, nulls);

@@ -5,7 +5,6 @@
 #ifndef SNOWCOST_ROW_H
 #define SNOWCOST_ROW_H
 
-#include "access/htup.h"
 #include "datatype/timestamp.h"
 
 #include "load/views.h"
@@ -34,7 +33,7 @@ typedef struct Row
 	bool key_nulls[MAX_KEY_COLUMNS];
 	Tally *tally;	 /* or NULL */
 	int64 line;		 /* in the tally's source */
-	HeapTuple tuple; /* ready to insert, derived columns and all; or NULL */
+	bool is_derived; /* it has the columns that come from its text */
 } Row;
 
 /* How a merged row differs from the other version. */

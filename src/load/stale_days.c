@@ -33,7 +33,7 @@ stale_days_create(const View *view)
 		.keysize = sizeof(DayRange), .entrysize = sizeof(DayRange), .hcxt = CurrentMemoryContext};
 	StaleDays *days;
 
-	if (view->kind == VIEW_BILLING || view->kind == VIEW_PATTERNS)
+	if (view->kind == VIEW_BILLING || view->kind == VIEW_OWN)
 		return NULL;
 	days = palloc0(sizeof(StaleDays));
 	days->view = view;

@@ -19,8 +19,9 @@
 #include "load/views.h"
 
 static const char *const own_columns[] = {
-	"account_id", "exported_at",	"export_hash", "column_ranks",	  "tied_amount", "fingerprint",
-	"text_hash",  "canonical_hash", "reusable",	   "needs_warehouse", "metadata",	 NULL};
+	"account_id",  "exported_at",	"export_hash",	  "column_ranks", "tied_amount",
+	"fingerprint", "text_hash",		"canonical_hash", "reusable",	  "needs_warehouse",
+	"metadata",	   "details_block", "details_place",  "details_hash", NULL};
 static const char *const free_text_columns[] = {"query_text", "query_tag", "error_message",
 												"comment", NULL};
 static const char *const nonnegative_columns[] = {
@@ -98,11 +99,18 @@ find_key(View *view, Relation table)
 	}
 }
 
+static Relation
+open_internal(const char *name)
+{
+	return table_openrv(makeRangeVar("snowcost_internal", pstrdup(name), -1), AccessShareLock);
+}
+
 static View *
-describe_table(char *name, ViewKind kind)
+describe_table(const char *name, ViewKind kind)
 {
 	View *view = palloc0(sizeof(View));
-	Relation table = table_openrv(makeRangeVar("snowcost_internal", name, -1), AccessShareLock);
+	Relation table = open_internal(name);
+	Relation whole;
 
 	/* The account's own meters may carry corrections; what is shared among queries may not. */
 	bool is_shared_out = strncmp(name, "query_", 6) == 0 || strncmp(name, "warehouse_", 10) == 0;
@@ -110,8 +118,12 @@ describe_table(char *name, ViewKind kind)
 	view->name = name;
 	view->kind = kind;
 	view->table = RelationGetRelid(table);
-	view->descriptor = CreateTupleDescCopyConstr(RelationGetDescr(table));
+	view->relation = kind == VIEW_QUERIES ? "whole_queries" : name;
+	whole = open_internal(view->relation);
+	view->descriptor = CreateTupleDescCopy(RelationGetDescr(whole));
+	table_close(whole, AccessShareLock);
 	view->ncolumns = view->descriptor->natts;
+	view->ntable_columns = RelationGetNumberOfAttributes(table);
 	view->columns = palloc0(view->ncolumns * sizeof(Column));
 	for (int i = 0; i < view->ncolumns; i++)
 	{
@@ -122,6 +134,8 @@ describe_table(char *name, ViewKind kind)
 		column->label = label_of(column->name);
 		column->type = attribute->atttypid;
 		column->is_exported = !attribute->attisdropped && !is_among(column->name, own_columns);
+		column->is_required =
+			i < view->ntable_columns && TupleDescAttr(RelationGetDescr(table), i)->attnotnull;
 		column->is_id = strcmp(column->name, "id") == 0 || strstr(column->name, "_id") != NULL;
 		column->is_free_text = is_among(column->name, free_text_columns);
 		column->is_nonnegative = is_among(column->name, nonnegative_columns) ||
@@ -129,12 +143,13 @@ describe_table(char *name, ViewKind kind)
 	}
 	find_key(view, table);
 	table_close(table, AccessShareLock);
-	if (view->ncolumns > MAX_VIEW_COLUMNS || !OidIsValid(view->key_index))
+	if (view->ncolumns > MAX_VIEW_COLUMNS || view->ncolumns < view->ntable_columns ||
+		!OidIsValid(view->key_index))
 		elog(ERROR, "table \"%s\" is not as the extension made it", name);
 
 	for (int i = 0; i < view->ncolumns; i++)
 		if (view->columns[i].is_exported &&
-			(view->columns[i].is_key || TupleDescAttr(view->descriptor, i)->attnotnull))
+			(view->columns[i].is_key || view->columns[i].is_required))
 			view->checked[view->nchecked++] = i;
 	view->time = view->amount = view->id = NO_COLUMN;
 	view->end_time = find_column(view, "end_time");
@@ -146,9 +161,9 @@ describe_table(char *name, ViewKind kind)
 }
 
 View *
-patterns_view(void)
+own_view(const char *table)
 {
-	return describe_table("patterns", VIEW_PATTERNS);
+	return describe_table(table, VIEW_OWN);
 }
 
 /* For a helper, which reads rows of queries and needs no privileges for that. */

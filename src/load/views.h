@@ -23,7 +23,7 @@ typedef enum ViewKind
 	VIEW_RECORD,
 	VIEW_SNAPSHOT,
 	VIEW_BILLING,
-	VIEW_PATTERNS /* not an export: the table of normalized texts */
+	VIEW_OWN /* not an export, and never merged: patterns and query_details */
 } ViewKind;
 
 typedef struct Column
@@ -33,6 +33,7 @@ typedef struct Column
 	Oid type;
 	bool is_exported; /* Snowflake's, not the loader's own */
 	bool is_key;
+	bool is_required;
 	bool is_id;		   /* a number that is useless unless exact */
 	bool is_free_text; /* keeps its surrounding spaces */
 	bool is_nonnegative;
@@ -46,8 +47,10 @@ typedef struct View
 	const char *required;
 	Oid table;
 	Oid key_index;
+	const char *relation; /* that has all the columns: the table, or for queries a view */
 	TupleDesc descriptor;
 	int ncolumns;
+	int ntable_columns; /* the first ones; the rest are a query's details */
 	Column *columns;
 	int nchecked; /* exported columns that are in the key or cannot be NULL */
 	int checked[MAX_VIEW_COLUMNS];
@@ -71,7 +74,7 @@ typedef struct Header
 } Header;
 
 extern List *read_views(void);
-extern View *patterns_view(void);
+extern View *own_view(const char *table);
 extern View *queries_view(void);
 extern char *label_of(const char *name);
 extern int find_column(const View *view, const char *name);

@@ -28,12 +28,12 @@
 #include "utils/sortsupport.h"
 #include "utils/typcache.h"
 
+#include "load/details.h"
 #include "load/stale_days.h"
 #include "load/writer.h"
 #include "pg/compat.h"
 
 #define STEPS_BEFORE_DESCENT 32
-#define BATCH_ROWS 256
 #define BATCH_BYTES (4 * 1024 * 1024)
 
 struct Writer
@@ -42,8 +42,9 @@ struct Writer
 	MemoryContext context;
 	MemoryContext row_context;
 	MemoryContext scratch;
-	Deriver *deriver; /* these two only for queries */
+	Deriver *deriver; /* these three only for queries */
 	Writer *patterns;
+	Details *details;
 	StaleDays *stale_days;
 
 	Relation table;
@@ -133,7 +134,7 @@ writer_open(const View *view)
 
 	check_privileges(view);
 	writer->view = view;
-	writer->has_scattered_keys = view->kind == VIEW_PATTERNS;
+	writer->has_scattered_keys = view->kind == VIEW_OWN;
 	writer->context = context;
 	/* Its first block outlives a reset, so that batches do not go back to malloc. */
 	writer->row_context =
@@ -142,7 +143,8 @@ writer_open(const View *view)
 	if (view->kind == VIEW_QUERIES)
 	{
 		writer->deriver = deriver_create(view);
-		writer->patterns = writer_open(patterns_view());
+		writer->patterns = writer_open(own_view("patterns"));
+		writer->details = details_open(view);
 	}
 	writer->stale_days = stale_days_create(view);
 
@@ -152,7 +154,8 @@ writer_open(const View *view)
 	InitResultRelInfo(writer->target, writer->table, 0, NULL, 0);
 	ExecOpenIndices(writer->target, false);
 	writer->bulk = GetBulkInsertState();
-	writer->row_slot = MakeSingleTupleTableSlot(view->descriptor, &TTSOpsVirtual);
+	writer->row_slot = MakeSingleTupleTableSlot(
+		CreateTupleDescCopy(RelationGetDescr(writer->table)), &TTSOpsVirtual);
 	prepare_key(writer);
 	MemoryContextSwitchTo(caller);
 	return writer;
@@ -162,8 +165,11 @@ void
 writer_close(Writer *writer)
 {
 	writer_flush(writer);
-	if (writer->patterns)
+	if (writer->view->kind == VIEW_QUERIES)
+	{
 		writer_close(writer->patterns);
+		details_close(writer->details);
+	}
 	stale_days_store(writer->stale_days);
 	FreeBulkInsertState(writer->bulk);
 	table_finish_bulk_insert(writer->table, 0);
@@ -309,7 +315,7 @@ merge_into(Writer *writer, Row *row, const Datum *values, const bool *nulls)
 
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(writer->scratch);
-	row->tuple = NULL;
+	row->is_derived = false;
 	return result;
 }
 
@@ -318,6 +324,7 @@ static bool
 reconcile(Writer *writer, Walk *walk, Row *row)
 {
 	TupleTableSlot *stored = walk->slot;
+	Row other;
 	MergeResult result;
 
 	if (!find_stored(writer, walk, row))
@@ -329,7 +336,10 @@ reconcile(Writer *writer, Walk *walk, Row *row)
 	}
 
 	slot_getallattrs(stored);
-	result = merge_into(writer, row, stored->tts_values, stored->tts_isnull);
+	other = (Row){stored->tts_values, stored->tts_isnull};
+	if (writer->details)
+		other = *details_complete(writer->details, &other, row);
+	result = merge_into(writer, row, other.values, other.nulls);
 	if (result == MERGE_CHANGED)
 	{
 		stale_days_mark(writer->stale_days, stored->tts_values, stored->tts_isnull);
@@ -341,6 +351,8 @@ reconcile(Writer *writer, Walk *walk, Row *row)
 	{
 		CheckCmdReplicaIdentity(writer->table, CMD_DELETE);
 		simple_table_tuple_delete(writer->table, &stored->tts_tid, walk->scan->xs_snapshot);
+		if (writer->details)
+			details_erase(writer->details, &other);
 	}
 	return result != MERGE_SAME;
 }
@@ -377,8 +389,11 @@ reconcile_batch(Writer *writer)
 static void
 insert_batch(Writer *writer)
 {
-	TupleDesc descriptor = writer->view->descriptor;
+	TupleDesc descriptor = writer->row_slot->tts_tupleDescriptor;
 
+	now_storing(NULL);
+	if (writer->details)
+		details_store(writer->details, writer->rows, writer->nrows);
 	for (int i = 0; i < writer->nrows; i++)
 	{
 		Row *row = writer->rows[i];
@@ -390,14 +405,11 @@ insert_batch(Writer *writer)
 			writer->tuple_slots[i] = MakeSingleTupleTableSlot(descriptor, &TTSOpsHeapTuple);
 			MemoryContextSwitchTo(writer->row_context);
 		}
-		if (row->tuple == NULL)
-		{
-			if (writer->deriver)
-				writer_put_pattern(writer, derive_from_text(writer->deriver, row));
-			row->tuple = heap_form_tuple(descriptor, row->values, row->nulls);
-		}
+		if (writer->deriver && !row->is_derived)
+			writer_put_pattern(writer, derive_from_text(writer->deriver, row));
 		/* A slot that owns its tuple is not copied again. */
-		ExecStoreHeapTuple(row->tuple, writer->tuple_slots[i], true);
+		ExecStoreHeapTuple(heap_form_tuple(descriptor, row->values, row->nulls),
+						   writer->tuple_slots[i], true);
 	}
 	now_storing(NULL);
 	table_multi_insert(writer->table, writer->tuple_slots, writer->nrows, GetCurrentCommandId(true),

@@ -9,6 +9,8 @@
 
 #include "load/derive.h"
 
+#define BATCH_ROWS 256
+
 typedef struct Writer Writer;
 
 /* The caller is connected to SPI, and has made other writers wait. */
@@ -20,10 +22,10 @@ extern MemoryContext writer_row_context(Writer *writer);
 extern void writer_put(Writer *writer, Row *row);
 extern void writer_flush(Writer *writer);
 
-/* For the queries that come with their tuple made; the writer finds the others' patterns. */
+/* For the queries that come derived; the writer finds the others' patterns. */
 extern void writer_put_pattern(Writer *writer, Pattern pattern);
 
-/* Puts the rows of a statement that returns the table's columns, and counts them. */
+/* Puts the rows of a statement that returns the view's columns, and counts them. */
 extern int64 writer_put_result(Writer *writer, const char *statement, Tally *tally);
 
 /* The key is that of the table's unique index. */

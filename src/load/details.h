@@ -1,0 +1,24 @@
+/*
+ * details.h
+ *		Keeps the columns of queries that costing never reads, a block of queries to a row.
+ */
+#ifndef SNOWCOST_DETAILS_H
+#define SNOWCOST_DETAILS_H
+
+#include "load/row.h"
+
+typedef struct Details Details;
+
+extern Details *details_open(const View *queries);
+extern void details_close(Details *details);
+
+/* Stores the details of these queries as one block, and notes in each row where they are. */
+extern void details_store(Details *details, Row **rows, int nrows);
+
+/* A row of query_history with its details, until the next call. */
+extern const Row *details_complete(Details *details, const Row *stored, const Row *new_version);
+
+/* For a row of query_history that has been deleted. */
+extern void details_erase(Details *details, const Row *stored);
+
+#endif
