@@ -4,9 +4,13 @@ AS 'MODULE_PATHNAME', 'rule_pattern_matches' LANGUAGE c IMMUTABLE STRICT PARALLE
 
 -- Tags can be unique to a query, so rollups keep only which of these patterns a tag matched.
 CREATE FUNCTION snowcost_internal.tag_patterns() RETURNS text[]
-STABLE PARALLEL SAFE
-RETURN (SELECT array_agg(DISTINCT query_tag COLLATE "C" ORDER BY query_tag COLLATE "C")
-        FROM snowcost.team_rules WHERE query_tag IS NOT NULL) COLLATE "default";
+LANGUAGE plpgsql STABLE PARALLEL SAFE
+SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN (SELECT array_agg(DISTINCT query_tag COLLATE "C" ORDER BY query_tag COLLATE "C")
+            FROM snowcost.team_rules WHERE query_tag IS NOT NULL) COLLATE "default";
+END
+$$;
 
 CREATE FUNCTION snowcost_internal.matching_tags(query_tag text, patterns text[]) RETURNS text[]
 IMMUTABLE STRICT PARALLEL SAFE
@@ -42,6 +46,10 @@ END;
 
 -- The latest day, up to this one, on which a rule began or ended. Days that share it share their owners.
 CREATE FUNCTION snowcost_internal.rules_since(day date) RETURNS date
-STABLE PARALLEL SAFE
-RETURN (SELECT coalesce(max(CASE WHEN valid_until <= day THEN valid_until ELSE valid_from END), '-infinity')
-        FROM snowcost.team_rules WHERE valid_from <= day);
+LANGUAGE plpgsql STABLE PARALLEL SAFE
+SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN (SELECT coalesce(max(CASE WHEN valid_until <= day THEN valid_until ELSE valid_from END), '-infinity')
+            FROM snowcost.team_rules WHERE valid_from <= day);
+END
+$$;

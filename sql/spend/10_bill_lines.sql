@@ -103,13 +103,17 @@ WHERE last_billed IS NOT NULL;
 -- Whether a service's amounts end before a day. One that never had any may be billed under another name.
 -- Given an equality, the planner would go back through all days rather than use the index on the service.
 CREATE FUNCTION snowcost_internal.billed_only_before(account integer, day date, service text) RETURNS boolean
-STABLE PARALLEL SAFE
-RETURN coalesce((SELECT usage_date < day
-                 FROM (SELECT *, snowcost_internal.billing_service(service_type, usage_type, billing_type) AS name
-                       FROM snowcost_internal.usage_in_currency_daily) AS amounts
-                 WHERE account_id = account AND name BETWEEN service AND service
-                 ORDER BY name DESC, usage_date DESC LIMIT 1),
-                service IN ('WAREHOUSE_METERING', 'STORAGE'));
+LANGUAGE plpgsql STABLE PARALLEL SAFE
+SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN coalesce((SELECT usage_date < day
+                     FROM (SELECT *, snowcost_internal.billing_service(service_type, usage_type, billing_type) AS name
+                           FROM snowcost_internal.usage_in_currency_daily) AS amounts
+                     WHERE account_id = account AND name BETWEEN service AND service
+                     ORDER BY name DESC, usage_date DESC LIMIT 1),
+                    service IN ('WAREHOUSE_METERING', 'STORAGE'));
+END
+$$;
 
 CREATE TYPE snowcost_internal.bill_line AS (
     account_id integer, usage_date date, service text, line text, quantity numeric, credits numeric, cost numeric,

@@ -57,15 +57,38 @@ BEGIN
 END
 $$;
 
+CREATE FUNCTION snowcost_internal.hour_of(day date, instant timestamptz) RETURNS integer
+IMMUTABLE PARALLEL SAFE
+RETURN trunc(date_part('epoch', instant - snowcost_internal.midnight(day)) / 3600)::integer;
+
 -- The hours of a day, 0 to 23, for which both queries and their metering are loaded.
 CREATE FUNCTION snowcost_internal.busy_hours(account integer, day date) RETURNS TABLE (hour integer, credits float8)
 STABLE PARALLEL SAFE ROWS 24
 BEGIN ATOMIC
-    SELECT greatest(date_part('epoch', hour_start - snowcost_internal.midnight(day))::integer / 3600, 0), sum(used)
+    SELECT snowcost_internal.hour_of(day, hour_start), sum(used)
     FROM (SELECT hour_start, sum(metered_credits) AS used FROM snowcost_internal.warehouse_hours
           WHERE account_id = account AND usage_date = day AND busy_credits > 0 GROUP BY hour_start) AS hours
     GROUP BY 1;
 END;
+
+-- The first and last hour of a day that are known to be loaded. Unless metering is missing,
+-- a query that used no warehouse shows that too.
+CREATE FUNCTION snowcost_internal.loaded_hours(account integer, day date, OUT first integer, OUT last integer)
+LANGUAGE plpgsql STABLE PARALLEL SAFE
+SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    SELECT min(hour), max(hour) INTO first, last FROM snowcost_internal.busy_hours(account, day);
+    IF (first, last) IS DISTINCT FROM (0, 23)
+       AND NOT EXISTS (SELECT FROM snowcost_internal.days_lacking_meter WHERE (account_id, usage_date) = (account, day)) THEN
+        SELECT least(first, snowcost_internal.hour_of(day, min(start))), greatest(last, snowcost_internal.hour_of(day, max(start)))
+        INTO first, last
+        FROM (SELECT unnest(latest_starts) FROM snowcost_internal.pattern_rollups WHERE (account_id, usage_date) = (account, day)
+              UNION ALL
+              SELECT first_start FROM snowcost_internal.query_spans
+              WHERE account_id = account AND snowcost_internal.utc_day(first_start) = day) AS starts (start);
+    END IF;
+END
+$$;
 
 -- Whether a day without queries, between two that have some, was a day off rather than left out of the exports.
 -- If nothing at all is known of it, it was one unless the account works on that weekday, or around the clock.
@@ -106,14 +129,14 @@ BEGIN ATOMIC
 END;
 
 -- The covered days, each with the hours that are known to be loaded. An export may have been cut
--- anywhere before the first busy hour of a run of days, and anywhere after the last.
+-- anywhere before the first query of a run of days, and anywhere after the last.
 CREATE FUNCTION snowcost_internal.covered_hours(account_ids integer[], since date, until date)
 RETURNS TABLE (account_id integer, usage_date date, first_hour integer, last_hour integer)
 STABLE PARALLEL SAFE
 BEGIN ATOMIC
     SELECT id, day,
-           coalesce(CASE WHEN opens THEN (SELECT min(hour) FROM snowcost_internal.busy_hours(id, day)) END, 0),
-           coalesce(CASE WHEN closes THEN (SELECT max(hour) FROM snowcost_internal.busy_hours(id, day)) END, 23)
+           coalesce(CASE WHEN opens THEN (snowcost_internal.loaded_hours(id, day)).first END, 0),
+           coalesce(CASE WHEN closes THEN (snowcost_internal.loaded_hours(id, day)).last END, 23)
     FROM (SELECT id, day, lag(day) OVER in_order IS DISTINCT FROM day - 1 AS opens,
                  lead(day) OVER in_order IS DISTINCT FROM day + 1 AS closes
           FROM snowcost_internal.covered_days(account_ids, since - 1, until + 1) AS covered (id, day)
@@ -130,14 +153,13 @@ RETURNS snowcost_internal.day_share
 LANGUAGE plpgsql STABLE PARALLEL SAFE
 SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
+    is_crowded boolean := (SELECT queries >= 10 FROM snowcost_internal.ledger_days WHERE (account_id, usage_date) = (account, day));
     part snowcost_internal.day_share;
 BEGIN
-    SELECT account, day, sum(credits) FILTER (WHERE hour BETWEEN first AND last)
-           / (sum(credits) + (24 - count(*)) * CASE
-                  WHEN count(*) > 1 OR (SELECT queries >= 10 FROM snowcost_internal.ledger_days
-                                        WHERE (account_id, usage_date) = (account, day))
-                  THEN min(credits) ELSE 0 END),
-           count(*) < 24
+    SELECT account, day,
+           coalesce(sum(credits) FILTER (WHERE hour BETWEEN first AND last)
+                    / nullif(sum(credits) + (24 - count(*)) * CASE WHEN count(*) > 1 OR is_crowded THEN min(credits) ELSE 0 END, 0), 1),
+           count(*) < 24 AND sum(credits) > 0
     INTO part
     FROM (SELECT hour, sum(credits) / sum(days) AS credits
           FROM (SELECT * FROM snowcost_internal.covered_hours(ARRAY[account], day - 60, day + 61)

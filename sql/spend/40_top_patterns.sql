@@ -27,7 +27,7 @@ BEGIN
     WITH days AS (
         SELECT account_id, usage_date, currency,
                CASE WHEN metered THEN prices WHEN prices[1] IS NOT NULL THEN '{0,NULL,NULL}' END AS prices,
-               365 / coalesce(sum(share) OVER same_bill, 1) AS per_year
+               365 / coalesce(nullif(sum(share) OVER same_bill, 0), 1) AS per_year
         FROM (SELECT account_id, usage_date, coalesce(priced.currency, quiet_currency) AS currency, prices, share
               FROM snowcost_internal.rollup_prices(scope.account_ids, scope.since, scope.until, true) AS priced
               FULL JOIN unnest(covered) AS shares USING (account_id, usage_date),
@@ -36,6 +36,10 @@ BEGIN
                                    THEN (snowcost_internal.price(account_id, usage_date, 'WAREHOUSE_METERING')).currency END
                       ) AS quiet (quiet_currency)) AS known
         WINDOW same_bill AS (PARTITION BY account_id, currency)
+    ), contenders (most) AS (
+        -- Several currencies rank by credits, and where a price varies the dearest need not have used most.
+        SELECT CASE WHEN count(*) = 1 OR NOT bool_or(varies) THEN n END
+        FROM (SELECT min(price) < max(price) AS varies FROM days, unnest(prices) AS price WHERE price IS NOT NULL GROUP BY currency) AS bills
     ), top AS MATERIALIZED (
         SELECT currency, total.*,
                row_number() OVER (ORDER BY CASE WHEN one_currency THEN total.cost END DESC, total.credits DESC,
@@ -44,7 +48,7 @@ BEGIN
                      snowcost_internal.sum_rollups(
                          fingerprints, queries, compute_credits, cloud_services_credits, acceleration_credits, prices,
                          ARRAY[prices[1] * per_year, prices[2] * per_year, prices[3] * per_year],
-                         naive_credits, execution_ms, usage_date, n) AS totals
+                         naive_credits, execution_ms, usage_date, (TABLE contenders)) AS totals
               FROM days JOIN snowcost_internal.model_pattern_rollups USING (account_id, usage_date)
               WHERE account_id = ANY (scope.account_ids) AND usage_date >= scope.since AND usage_date < scope.until
               GROUP BY 1) AS summed,

@@ -55,6 +55,15 @@ CALL pg_temp.rebuild();
 SELECT account, trim_scale(cost) AS cost, annual_cost
 FROM unnest('{nightly,office,weekdays}'::text[]) AS account, top_patterns(account => account);
 
+-- The export begins at 19:00, with a query that needed no warehouse. 10:00 usually costs $1, and 20:00 has cost
+-- $2 in three days, so that evening is 0.4 of a day: $4 in 2.4.
+CALL pg_temp.work('free start', '04-01 12:00', '04-04 00:00', '[10,11)');
+CALL pg_temp.work('free start', '04-02 00:00', '04-04 00:00', '[20,21)');
+CALL pg_temp.run('free start', '04-01 19:00', 'select a', 0, NULL);
+UPDATE snowcost_internal.query_history SET warehouse_size = NULL WHERE warehouse_name IS NULL;
+CALL pg_temp.rebuild();
+SELECT trim_scale(cost) AS cost, annual_cost FROM top_patterns(account => 'free start');
+
 -- Under a day is a guess, and says so: six busy hours go on around the clock, and a lone run is the day's only one.
 CALL pg_temp.work('six hours', '05-01 06:00', '05-01 12:00');
 CALL pg_temp.work('one run', '05-01 06:00', '05-01 07:00');

@@ -82,4 +82,16 @@ SELECT calls FROM pg_stat_xact_user_functions WHERE funcname = 'bill_lines';
 SELECT drop_detail('2025-01-05');
 SELECT value, queries, cost::numeric(9, 2) FROM cost_by('user', '2025-01-01', '2025-02-01');
 SELECT value, queries, cost::numeric(9, 2) FROM cost_by('job', '2025-01-01', '2025-02-01');
+
+-- With two currencies credits decide, though 9 of them cost more than 10.
+CALL pg_temp.run('eu', '03-01 10:00', 'select most');
+CALL pg_temp.run('eu', '03-02 10:00', 'select dearest');
+CALL pg_temp.run('a', '03-01 10:00', 'select least');
+CALL pg_temp.meter('eu', '03-01 10:00', 10);
+CALL pg_temp.meter('eu', '03-02 10:00', 9);
+CALL pg_temp.meter('a', '03-01 10:00', 1);
+INSERT INTO prices (account, valid_from, price, currency) VALUES ('eu', '2025-03-01', 1, 'EUR'), ('eu', '2025-03-02', 3, 'EUR');
+CALL pg_temp.rebuild();
+SELECT pattern FROM top_patterns('2025-03-01', n => 1);
+SELECT value, trim_scale(cost) AS cost, currency FROM cost_by('pattern', '2025-03-01');
 ROLLBACK;
