@@ -111,3 +111,11 @@ def test_a_billed_day_from_unlike_exports_is_reported(db, folder):
         (folder / column).write_text(f"USAGE_DATE,{column},USAGE,CURRENCY,USAGE_IN_CURRENCY\n2024-06-01,{name},1,USD,3\n")
     db.run("SELECT snowcost.load(%s)", str(folder))
     assert problems(db) == ["bill from unlike exports"]
+
+
+@pytest.mark.parametrize("contract, rebate", [("100001.0", "(1.5)"), ('"100,001"', "\u22121.5"), ("100\xa0001", "-1.5")])
+def test_a_bill_that_went_through_a_spreadsheet_is_the_same_bill(db, folder, contract, rebate):
+    load(db, folder, "1 rebate rebate 100001 0 -1.5")
+    (folder / "f").write_text(f"{HEADER}2024-06-01,rebate,rebate,{contract},0,{rebate},USD\n", encoding="utf-8")
+    db.run("SELECT snowcost.load(%s)", str(folder))
+    assert db.rows("SELECT contract_number, usage_in_currency FROM snowcost.usage_in_currency_daily") == [("100001", -1.5)]

@@ -123,3 +123,9 @@ def test_forget_removes_the_texts_that_nothing_else_needs(db, folder):
     assert patterns() == ["early"]
     db.run("SELECT snowcost.forget('A')")
     assert patterns() == []
+
+
+def test_a_row_of_totals_is_no_warehouse(db, folder):
+    (folder / "f").write_text("name,size,auto_suspend\nTOTAL,Small,60\nADAPTIVE,,\nTotal,,60\n")
+    with pytest.raises(psycopg2.Error, match="(?s)is a total.*line 4"):
+        db.run(LOAD, str(folder))

@@ -109,7 +109,7 @@ $$;
 -- have less of that service, and nothing at all of that line or nothing at all of that day.
 CREATE FUNCTION snowcost_internal.shrunk_days(account integer, view_name text, choices snowcost_internal.billing_choice[])
 RETURNS date[]
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_nestloop = off SET jit = off AS $$
 BEGIN
     RETURN ARRAY(
         WITH lines AS MATERIALIZED (
@@ -143,6 +143,14 @@ BEGIN
 END
 $$;
 
+-- Whether to load an export's rows of a period again would change nothing.
+CREATE FUNCTION snowcost_internal.has_billing_export(view_name text, account integer, export bigint, recency timestamptz,
+                                                     first_time timestamptz, last_time timestamptz) RETURNS boolean
+STABLE
+RETURN EXISTS (SELECT FROM snowcost_internal.billing_lines
+               WHERE (account_id, view, export_hash) = (account, view_name, export) AND exported_at >= recency
+                 AND span @> daterange(snowcost_internal.utc_day(first_time), snowcost_internal.utc_day(last_time), '[]'));
+
 -- Records the export whose rows the loader has just written, if any, and leaves in the view's table the rows that
 -- count in its period. "changed" counts the removed rows of other exports that are not among those kept.
 CREATE FUNCTION snowcost_internal.settle_billing(view_name text, account integer, new_export bigint,
@@ -151,7 +159,12 @@ CREATE FUNCTION snowcost_internal.settle_billing(view_name text, account integer
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET TimeZone = 'UTC' SET DateStyle = 'ISO' AS $$
 DECLARE
     loaded snowcost_internal.export_views := (SELECT row FROM snowcost_internal.export_views AS row WHERE view = view_name);
-    own_columns text[] := '{account_id,export_hash,exported_at,column_ranks}';
+    usage_column text := CASE view_name WHEN 'rate_sheet_daily' THEN loaded.amount ELSE 'usage' END;
+    line_columns text := (
+        SELECT string_agg(quote_ident(attname), ', ') FROM pg_attribute
+        WHERE attrelid = format('snowcost_internal.%I', view_name)::regclass AND attnum > 0
+          AND attname NOT IN ('account_id', 'export_hash', 'exported_at', 'column_ranks',
+                              loaded.time_column, loaded.amount, usage_column));
     period datemultirange := datemultirange(daterange(first_time::date, last_time::date, '[]'));
     choices snowcost_internal.billing_choice[];
 BEGIN
@@ -161,16 +174,15 @@ BEGIN
             RETURNING exported_at
         )
         INSERT INTO snowcost_internal.billing_lines
-        SELECT $1, $2, $3, greatest(max(max(exported_at)) OVER (), (SELECT max(exported_at) FROM earlier)), $4,
+        SELECT $1, $2, $3, greatest(exported_at, (SELECT max(exported_at) FROM earlier)), $4,
                snowcost_internal.billing_service(service_type, usage_type, billing_type), service_level,
-               jsonb_strip_nulls(to_jsonb(row) - $5), array_agg(%2$I ORDER BY %2$I, %3$I),
-               array_agg(%4$I ORDER BY %2$I, %3$I), array_agg(%3$I ORDER BY %2$I, %3$I)
-        FROM snowcost_internal.%1$I AS row
-        WHERE (account_id, export_hash) = ($1, $3) AND %2$I BETWEEN $6 AND $7
-        GROUP BY 6, 7, 8', view_name, loaded.time_column, loaded.amount,
-        CASE view_name WHEN 'rate_sheet_daily' THEN loaded.amount ELSE 'usage' END)
-    USING account, view_name, new_export, period,
-          own_columns || ARRAY[loaded.time_column, loaded.amount, 'usage', 'service_level'], first_time::date, last_time::date;
+               jsonb_strip_nulls(to_jsonb(line) - ''{exported_at,service_level,days,usages,amounts}''::text[]),
+               days, usages, amounts
+        FROM (SELECT %5$s, max(exported_at) AS exported_at, array_agg(%2$I ORDER BY %2$I, %3$I) AS days,
+                     array_agg(%4$I ORDER BY %2$I, %3$I) AS usages, array_agg(%3$I ORDER BY %2$I, %3$I) AS amounts
+              FROM snowcost_internal.%1$I WHERE (account_id, export_hash) = ($1, $3) AND %2$I BETWEEN $5 AND $6
+              GROUP BY %5$s) AS line', view_name, loaded.time_column, loaded.amount, usage_column, line_columns)
+    USING account, view_name, new_export, period, first_time::date, last_time::date;
 
     DELETE FROM snowcost_internal.billing_doubts WHERE (account_id, view) = (account, view_name) AND usage_date <@ period;
     choices := snowcost_internal.choose_exports(account, view_name, period);
@@ -186,20 +198,24 @@ BEGIN
     EXECUTE format('
         INSERT INTO snowcost_internal.%1$I
         SELECT restored.*
-        FROM unnest($3) AS choice JOIN snowcost_internal.billing_rows AS row USING (export_hash),
+        FROM unnest($3) AS choice,
+             LATERAL (SELECT * FROM snowcost_internal.billing_rows
+                      WHERE (account_id, view, export_hash) = ($1, $2, choice.export_hash) AND day <@ kept
+                        AND (day, export_hash) NOT IN (SELECT %2$I, export_hash FROM snowcost_internal.%1$I
+                                                       WHERE account_id = $1 AND %2$I BETWEEN $4 AND $5)
+                      OFFSET 0) AS row,
              jsonb_populate_record(NULL::snowcost_internal.%1$I,
                                    to_jsonb(row) || traits || jsonb_build_object(%2$L, day, %3$L, amount)) AS restored
-        WHERE (row.account_id, view) = ($1, $2) AND NOT isempty(kept) AND day <@ kept
-          AND (day, row.export_hash) NOT IN (SELECT %2$I, export_hash FROM snowcost_internal.%1$I
-                                             WHERE account_id = $1 AND %2$I BETWEEN $4 AND $5)
+        WHERE NOT isempty(kept)
         ON CONFLICT DO NOTHING', view_name, loaded.time_column, loaded.amount)
     USING account, view_name, choices, first_time::date, last_time::date;
 
     EXECUTE format('
         WITH versions AS MATERIALIZED (
-            SELECT row.ctid AS place, export_hash, to_jsonb(row) - $4 AS content, %2$I <@ replaced AS is_replaced
+            SELECT row.ctid AS place, export_hash, ROW(%2$I, %3$I, %4$I, %5$s) AS content,
+                   %2$I <@ replaced AS is_replaced
             FROM snowcost_internal.%1$I AS row JOIN unnest($3) AS choice USING (export_hash)
-            WHERE account_id = $1 AND %2$I BETWEEN $5 AND $6
+            WHERE account_id = $1 AND %2$I BETWEEN $4 AND $5
         ), removed AS (
             DELETE FROM snowcost_internal.%1$I WHERE ctid = ANY (ARRAY(SELECT place FROM versions WHERE is_replaced))
             RETURNING 1
@@ -208,8 +224,9 @@ BEGIN
             EXCEPT
             SELECT content FROM versions WHERE NOT is_replaced
         )
-        SELECT (SELECT count(*) FROM removed), (SELECT count(*) FROM changed)', view_name, loaded.time_column)
-    INTO removed, changed USING account, new_export, choices, own_columns, first_time::date, last_time::date;
+        SELECT (SELECT count(*) FROM removed), (SELECT count(*) FROM changed)',
+        view_name, loaded.time_column, loaded.amount, usage_column, line_columns)
+    INTO removed, changed USING account, new_export, choices, first_time::date, last_time::date;
 END
 $$;
 

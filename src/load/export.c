@@ -182,6 +182,13 @@ export_put_pattern(Export *export, Pattern pattern)
 	writer_put_pattern(export->writer, pattern);
 }
 
+static TimestampTz
+recency(const Export *export)
+{
+	return DATE_IS_NOBEGIN(export->as_of) ? export->latest_time
+										  : (export->as_of + 1) * USECS_PER_DAY - 1;
+}
+
 /* The row in the slot, which it points into. */
 static Row
 sorted_row(Export *export)
@@ -197,10 +204,7 @@ sorted_row(Export *export)
 	memcpy(row.key_nulls, slot->tts_isnull, nkeys);
 	row.tally = (Tally *) (intptr_t) DatumGetInt64(slot->tts_values[nkeys + SORTED_TALLY]);
 	row.line = DatumGetInt64(slot->tts_values[nkeys + SORTED_LINE]);
-	set_value(&row, view->exported_at,
-			  TimestampTzGetDatum(DATE_IS_NOBEGIN(export->as_of)
-									  ? export->latest_time
-									  : (export->as_of + 1) * USECS_PER_DAY - 1));
+	set_value(&row, view->exported_at, TimestampTzGetDatum(recency(export)));
 	return row;
 }
 
@@ -301,7 +305,6 @@ write_sorted(Export *export)
 		now_storing(NULL);
 	}
 	MemoryContextSwitchTo(caller);
-	tuplesort_end(export->sort);
 	progress_end();
 }
 
@@ -379,17 +382,42 @@ settle_accounts(Export *export, List *tallies)
 	}
 }
 
+/* A drop folder's files are loaded again and again, and choosing among bills is not cheap. */
+static bool
+is_known_bill(const Export *export, List *tallies)
+{
+	ListCell *cell;
+
+	if (export->view->kind != VIEW_BILLING)
+		return false;
+	foreach (cell, tallies)
+	{
+		const Tally *tally = lfirst(cell);
+
+		run_sql("SELECT snowcost_internal.has_billing_export($1, $2::integer, $3::bigint,"
+				"       $4::timestamptz, $5::timestamptz, $6::timestamptz)",
+				export->view->name, integer_text(tally->account_id),
+				integer_text((int64) export->hash), time_text(recency(export)),
+				time_text(tally->first_time), time_text(tally->last_time));
+		if (result_text(0, 1)[0] != 't')
+			return false;
+	}
+	return true;
+}
+
 void
 export_finish(Export *export, List *tallies)
 {
 	MemoryContext caller = MemoryContextSwitchTo(export->context);
 
 	now_storing(NULL);
-	if (export->sort)
+	if (export->sort && !is_known_bill(export, tallies))
 	{
 		write_sorted(export);
 		settle_accounts(export, tallies);
 	}
+	if (export->sort)
+		tuplesort_end(export->sort);
 	writer_close(export->writer);
 	storing.is_active = false;
 	MemoryContextSwitchTo(caller);

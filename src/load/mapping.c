@@ -6,6 +6,7 @@
 
 #include "mb/pg_wchar.h"
 #include "nodes/value.h"
+#include "utils/builtins.h"
 
 #include "load/mapping.h"
 #include "pg/compat.h"
@@ -157,6 +158,21 @@ check_row(Mapping *mapping, Spelling *spelling, Row *row)
 	}
 }
 
+/* In other views a row of totals lacks a time or an id. A warehouse needs only a name. */
+static void
+check_not_totals(const View *view, const Row *row)
+{
+	const char *name;
+
+	if (strcmp(view->name, "warehouses") != 0 || !row->nulls[find_column(view, "size")])
+		return;
+	name = label_of(TextDatumGetCString(row->values[find_column(view, "name")]));
+	if (strstr(",total,totals,grandtotal,sum,", psprintf(",%s,", name)))
+		ereport(ERROR, errcode(ERRCODE_BAD_COPY_FILE_FORMAT),
+				errmsg("row is a total, not a warehouse"),
+				errhint("Remove totals and remarks from the file."));
+}
+
 /* One date for several snapshots would mix their rows. */
 static void
 date_snapshot(Mapping *mapping, Row *row)
@@ -217,6 +233,8 @@ read_row(Mapping *mapping, const Reader *reader, Spelling *spelling)
 		date_snapshot(mapping, row);
 	check_row(mapping, spelling, row);
 	mapping->current_column = NULL;
+	if (mapping->view->kind == VIEW_SNAPSHOT)
+		check_not_totals(mapping->view, row);
 	return (ReadRow){row, spelling->repairs, field_text(reader->fields, mapping->account_name),
 					 field_text(reader->fields, mapping->account_locator)};
 }

@@ -124,6 +124,35 @@ shortened(const char *text)
 	return printable(text[length] ? psprintf("%.*s...", length, text) : text);
 }
 
+/* An accountant's (1.5) and a typesetter's U+2212, as a plain minus sign. */
+static char *
+with_plain_minus(char *text)
+{
+	int length = strlen(text);
+
+	if (text[0] == '(' && text[length - 1] == ')')
+		return psprintf("-%.*s", length - 2, text + 1);
+	return strncmp(text, "\xe2\x88\x92", 3) == 0 ? psprintf("-%s", text + 3) : text;
+}
+
+/* Undoes what a spreadsheet or pandas does to a text of digits: 100001.0, 100,001, 100 001. */
+static void
+restore_digits(char *text)
+{
+	char *mark = strrchr(text, '.');
+	char *end = text;
+
+	if (text[strspn(text, "0123456789.,' \xc2\xa0\xe2\x80\xaf")] != '\0')
+		return;
+	if (mark && strcmp(mark, ".0") == 0)
+		*mark = '\0';
+	for (const char *at = text; *at; at++)
+		if (*at >= '0' && *at <= '9')
+			*end++ = *at;
+	if (end > text)
+		*end = '\0';
+}
+
 bool
 read_value(Spelling *spelling, const Column *column, char *text, Datum *value)
 {
@@ -135,11 +164,18 @@ read_value(Spelling *spelling, const Column *column, char *text, Datum *value)
 		return false;
 	if (column->type == TEXTOID)
 	{
+		if (column->is_serial_number)
+			restore_digits(text);
 		*value = make_text(text);
 		return true;
 	}
-	if ((text[0] < '0' || text[0] > '9') && is_missing_value(text))
-		return false;
+	if (text[0] < '0' || text[0] > '9')
+	{
+		if (is_missing_value(text))
+			return false;
+		if (column->type == NUMERICOID)
+			text = with_plain_minus(text);
+	}
 	if (column->is_nonnegative && text[0] == '-' && read_float(spelling, text) < 0)
 		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
 				errmsg("%s is negative: %s", column->name, shortened(text)));

@@ -137,6 +137,7 @@ describe_table(const char *name, ViewKind kind)
 		column->is_required =
 			i < view->ntable_columns && TupleDescAttr(RelationGetDescr(table), i)->attnotnull;
 		column->is_id = strcmp(column->name, "id") == 0 || strstr(column->name, "_id") != NULL;
+		column->is_serial_number = strcmp(column->name, "contract_number") == 0;
 		column->is_free_text = is_among(column->name, free_text_columns);
 		column->is_nonnegative = is_among(column->name, nonnegative_columns) ||
 								 (is_shared_out && strncmp(column->name, "credits_", 8) == 0);

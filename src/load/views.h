@@ -37,6 +37,7 @@ typedef struct Column
 	bool is_id;		   /* a number that is useless unless exact */
 	bool is_free_text; /* keeps its surrounding spaces */
 	bool is_nonnegative;
+	bool is_serial_number; /* a text of digits */
 } Column;
 
 typedef struct View
