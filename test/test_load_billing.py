@@ -13,8 +13,9 @@ SPLIT, AGE, FILTERED = "bill split or restated", "bill of unknown age", "bill re
 def load(db, folder, export):
     """An export is rows of "day type balance contract usage amount", and after an @ the day of July it was made."""
     rows, _, made = export.partition(" @")
+    as_of = f"2024-07-0{made}" if made else None
     (folder / "f").write_text(HEADER + "".join(f"2024-06-0{','.join(row.split())},USD\n" for row in rows.split(";")))
-    return db.row("SELECT * FROM snowcost.load(%s, as_of => %s)", str(folder / "f"), f"2024-07-0{made}" if made else None)
+    return db.row("SELECT * FROM snowcost.load(%s, as_of => %s)", str(folder / "f"), as_of)
 
 
 def problems(db):
@@ -60,7 +61,8 @@ CASES = {
         ["1 compute capacity A 1 2; 2 compute capacity A 2 4", "2 compute capacity A 2 4"], {1: 2, 2: 4}, []),
     "a whole export, then a split one": (
         ["1 compute rollover A 4 4; 1 compute capacity A 5 10; 2 compute capacity A 1 2", "1 compute rollover A 4 4",
-         "1 compute capacity A 6 12; 2 compute capacity A 2 4; 3 compute capacity A 3 6"], {1: 16, 2: 4, 3: 6}, [SPLIT]),
+         "1 compute capacity A 6 12; 2 compute capacity A 2 4; 3 compute capacity A 3 6"],
+        {1: 16, 2: 4, 3: 6}, [SPLIT]),
     "a split export, then a whole one": (
         ["1 compute capacity A 10 20", "1 compute overage A 1 3",
          "1 compute capacity A 10 20; 1 compute overage A 2 6; 2 compute overage A 1 3"], {1: 26, 2: 3}, []),
@@ -108,14 +110,17 @@ def test_an_export_with_fewer_columns_is_a_version_of_one_with_more(db, folder):
 
 def test_a_billed_day_from_unlike_exports_is_reported(db, folder):
     for column, name in ("USAGE_TYPE", "trust centre"), ("SERVICE_TYPE", "TRUST_CENTER"):
-        (folder / column).write_text(f"USAGE_DATE,{column},USAGE,CURRENCY,USAGE_IN_CURRENCY\n2024-06-01,{name},1,USD,3\n")
+        (folder / column).write_text(f"USAGE_DATE,{column},USAGE,CURRENCY,USAGE_IN_CURRENCY\n"
+                                     f"2024-06-01,{name},1,USD,3\n")
     db.run("SELECT snowcost.load(%s)", str(folder))
     assert problems(db) == ["bill from unlike exports"]
 
 
-@pytest.mark.parametrize("contract, rebate", [("100001.0", "(1.5)"), ('"100,001"', "\u22121.5"), ("100\xa0001", "-1.5")])
+@pytest.mark.parametrize("contract, rebate", [
+    ("100001.0", "(1.5)"), ('"100,001"', "\u22121.5"), ("100\xa0001", "-1.5")])
 def test_a_bill_that_went_through_a_spreadsheet_is_the_same_bill(db, folder, contract, rebate):
     load(db, folder, "1 rebate rebate 100001 0 -1.5")
     (folder / "f").write_text(f"{HEADER}2024-06-01,rebate,rebate,{contract},0,{rebate},USD\n", encoding="utf-8")
     db.run("SELECT snowcost.load(%s)", str(folder))
-    assert db.rows("SELECT contract_number, usage_in_currency FROM snowcost.usage_in_currency_daily") == [("100001", -1.5)]
+    assert db.rows("SELECT contract_number, usage_in_currency FROM snowcost.usage_in_currency_daily") == [
+        ("100001", -1.5)]

@@ -33,7 +33,7 @@ def test_parts_add_up_and_only_a_gap_within_a_thread_is_reported(db, folder, num
     db.run(LOAD, str(folder))
     assert db.value(METERED) == 6
     if missing:
-        assert db.value("SELECT detail FROM snowcost.health WHERE problem = 'unload incomplete'").endswith(f"{missing}.")
+        assert f"part {missing}" in db.value("SELECT detail FROM snowcost.health WHERE problem = 'unload incomplete'")
         write_parts(folder, f"{numbers} {missing}")
         db.run(LOAD, str(folder))
         assert db.value(METERED) == 10
@@ -89,7 +89,8 @@ def test_equally_recent_meters_that_differ_are_reported_until_a_later_one(db, fo
         for name in order:
             db.run(LOAD, str(folder / name))
         assert db.value(METERED) == 3
-        assert "by 0.500 credits" in db.value("SELECT detail FROM snowcost_internal.load_health WHERE severity = 'warning'")
+        assert db.rows(HEALTH) == [("warning", "meter of unknown age")]
+        assert "by 0.500 credits" in db.value("SELECT detail FROM snowcost_internal.load_health")
         db.run(LOAD, str(folder))
         assert db.value(METERED) == Decimal("5.5") and db.rows(HEALTH) == []
         db.run("ROLLBACK")

@@ -394,11 +394,10 @@ is_known_bill(const Export *export, List *tallies)
 	{
 		const Tally *tally = lfirst(cell);
 
-		run_sql("SELECT snowcost_internal.has_billing_export($1, $2::integer, $3::bigint,"
-				"       $4::timestamptz, $5::timestamptz, $6::timestamptz)",
-				export->view->name, integer_text(tally->account_id),
-				integer_text((int64) export->hash), time_text(recency(export)),
-				time_text(tally->first_time), time_text(tally->last_time));
+		run_sql(
+			"SELECT snowcost_internal.has_billing_export($1, $2::integer, $3::bigint, $4::timestamptz, $5::timestamptz, $6::timestamptz)",
+			export->view->name, integer_text(tally->account_id), integer_text((int64) export->hash),
+			time_text(recency(export)), time_text(tally->first_time), time_text(tally->last_time));
 		if (result_text(0, 1)[0] != 't')
 			return false;
 	}
