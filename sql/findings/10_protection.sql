@@ -4,14 +4,6 @@ CREATE TYPE snowcost_internal.storage_finding AS (
     confidence text, evidence text, trade_off text, statement text
 );
 
--- What statements call a table, or NULL for the kinds that no finding applies to.
-CREATE FUNCTION snowcost_internal.table_keyword(account integer, tables_date date, id bigint, name text[]) RETURNS text
-STABLE PARALLEL SAFE
-RETURN (SELECT CASE WHEN bool_or(upper(table_type) NOT IN ('BASE TABLE', 'DYNAMIC TABLE')) THEN NULL
-                    WHEN bool_or(is_dynamic OR upper(table_type) = 'DYNAMIC TABLE') THEN 'DYNAMIC TABLE'
-                    ELSE 'TABLE' END
-        FROM snowcost_internal.table_definition(account, tables_date, id, name));
-
 -- A table cannot be altered into a transient one. A clone would leave its bytes with the permanent original, so
 -- the rows are copied; only a dynamic table has to be cloned, and its clone starts out suspended.
 -- The original is not dropped, because a client may go on after an error.
@@ -24,7 +16,7 @@ RETURN CASE keyword
        || E'-- Go on only if the copy is whole.\nALTER %1$s %2$s SWAP WITH %3$s;';
 
 -- Where a table pays much for Time Travel or Fail-safe.
-CREATE FUNCTION snowcost_internal.protection_findings(t snowcost_internal.table_names)
+CREATE FUNCTION snowcost_internal.protection_findings(t snowcost_internal.name_digests)
 RETURNS SETOF snowcost_internal.storage_finding
 STABLE PARALLEL SAFE ROWS 1
 BEGIN ATOMIC
@@ -37,7 +29,7 @@ BEGIN ATOMIC
                        ELSE '' END,
            trade_off || CASE WHEN (t).dropped_versions > 0
                              THEN ' The table gets replaced, so make the same change in the job that creates it.' ELSE '' END,
-           format(template, keyword, name, copy)
+           format(template, (t).keyword, name, copy)
     FROM (SELECT snowcost_internal.quote_name((t).database_name, (t).schema_name, (t).table_name) AS name,
                  snowcost_internal.quote_name((t).database_name, (t).schema_name, 'SNOWCOST_SWAP_' || (t).table_id::text) AS copy,
                  snowcost_internal.daily_churn((t).time_travel_bytes, (t).failsafe_bytes, (t).retention_days,
@@ -51,16 +43,12 @@ BEGIN ATOMIC
                     WHEN (t).is_transient OR (t).retention_days = 0 OR (t).dropped_versions > 2 THEN 'medium'
                     ELSE 'low' END AS confidence) AS history
     CROSS JOIN LATERAL (
-        SELECT snowcost_internal.table_keyword((t).account_id, (t).tables_date, (t).table_id,
-                                               ARRAY[(t).database_name, (t).schema_name, (t).table_name])
-        WHERE (t).failsafe_bytes / 2 >= (t).active_bytes OR (t).time_travel_bytes >= (t).active_bytes / 4 OFFSET 0) AS kind (keyword)
-    CROSS JOIN LATERAL (
         SELECT 'high_churn', (t).failsafe_bytes + past_one_day,
                'A transient table has no Fail-safe and at most one day of Time Travel: after that, lost rows can only be '
                'rebuilt from their source. Pause its writers, and copy it with a role that sees every row unmasked. Streams, '
                'identity counters and the record of loaded files do not carry over, so COPY can load old files again. '
                'The original ends up as SNOWCOST_SWAP_' || (t).table_id::text || ': drop it once you have checked the copy.',
-               snowcost_internal.transient_template(keyword, (t).retention_days)
+               snowcost_internal.transient_template((t).keyword, (t).retention_days)
         WHERE NOT (t).is_transient AND (t).failsafe_bytes / 2 >= (t).active_bytes
         UNION ALL
         SELECT 'long_retention', past_one_day,
@@ -74,6 +62,6 @@ BEGIN ATOMIC
                'ALTER %s %s SET DATA_RETENTION_TIME_IN_DAYS = 0;'
         WHERE (t).is_transient AND (t).retention_days IS DISTINCT FROM 0 AND (t).time_travel_bytes >= (t).active_bytes / 4
     ) AS rules (finding, saved_bytes, trade_off, template)
-    WHERE saved_bytes > 0 AND keyword IS NOT NULL;
+    WHERE saved_bytes > 0;
 END;
 

@@ -46,7 +46,7 @@ IMMUTABLE PARALLEL SAFE
 RETURN coalesce((ids_by_name ->> table_name)::bigint, CASE WHEN table_id = ANY (ids) THEN table_id END);
 
 -- What dropping tables that were not read from first_day to last_day would save, with the jobs that write them.
-CREATE FUNCTION snowcost_internal.unused_findings(account_id integer, unread snowcost_internal.table_names[],
+CREATE FUNCTION snowcost_internal.unused_findings(account_id integer, unread snowcost_internal.name_digests[],
                                                   first_day date, last_day date, doubt text)
 RETURNS SETOF snowcost_internal.storage_finding
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_custom_plan AS $$
@@ -113,15 +113,13 @@ BEGIN
            format('DROP %s %s;', keyword, snowcost_internal.quote_name(database_name, schema_name, table_name))
     FROM unnest(unread) AS t
     FULL JOIN totals USING (table_id)
-    CROSS JOIN LATERAL (SELECT snowcost_internal.table_keyword(t.account_id, tables_date, t.table_id,
-                                                               ARRAY[database_name, schema_name, table_name]) AS keyword,
-                               -- Not every writer is logged, but history this recent shows one.
+    CROSS JOIN LATERAL (SELECT -- Not every writer is logged, but history this recent shows one.
                                statements IS NOT NULL OR time_travel_bytes + failsafe_bytes > 0
                                    AND snowcost_internal.history_days(retention_days, is_transient) <= days AS is_written,
                                CASE WHEN table_id = clone_group_id THEN clone_group_id = ANY (cloned_groups)
                                     ELSE clone_group_id = ANY (twice_cloned_groups) END AS is_shared OFFSET 0) AS kind
     -- A table younger than the period has not had its chance, unless it replaces one that was written before.
-    WHERE keyword IS NOT NULL AND (snowcost_internal.utc_day(live_created_at) <= first_day OR first_write <= first_day);
+    WHERE snowcost_internal.utc_day(live_created_at) <= first_day OR first_write <= first_day;
 END
 $$;
 

@@ -1,6 +1,6 @@
 -- Families whose clones keep deleted bytes billed. Those bytes are the clones' data and exist nowhere else, so a clone
 -- in use means no finding, and a statement needs access history that covers the days from covered_since.
-CREATE FUNCTION snowcost_internal.clone_findings(snapshot snowcost_internal.storage_snapshot, min_bytes numeric,
+CREATE FUNCTION snowcost_internal.clone_findings(snapshot snowcost_internal.storage_snapshot, min_bytes bigint,
                                                  read_ids bigint[], read_names text[], covered_since date, doubt text)
 RETURNS SETOF snowcost_internal.storage_finding
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_custom_plan AS $$
@@ -21,9 +21,9 @@ BEGIN
                every(snowcost_internal.utc_day(created_at) <= covered_since IS TRUE) AS is_unused,
                string_agg(drop_clone, E'\n' ORDER BY table_id) AS drop_clones
         FROM members, LATERAL (
-            SELECT 'DROP ' || snowcost_internal.table_keyword(snapshot.account_id, snapshot.tables_date, table_id,
-                                                              ARRAY[database_name, schema_name, table_name])
-                   || ' ' || snowcost_internal.quote_name(database_name, schema_name, table_name) || ';') AS fix (drop_clone)
+            SELECT 'DROP ' || keyword || ' ' || snowcost_internal.quote_name(database_name, schema_name, table_name) || ';'
+            FROM snowcost_internal.table_definition(snapshot.account_id, snapshot.tables_date, table_id,
+                                                    ARRAY[database_name, schema_name, table_name])) AS fix (drop_clone)
         WHERE retained >= min_bytes AND NOT is_dropped AND table_id <> clone_group_id AND retained_for_clone_bytes < retained
         GROUP BY clone_group_id, retained, owner, owner_is_dropped
         HAVING every(drop_clone IS NOT NULL AND time_travel_bytes + failsafe_bytes = 0 AND table_id <> ALL (read_ids)

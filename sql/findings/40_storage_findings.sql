@@ -10,7 +10,7 @@ BEGIN ATOMIC
 END;
 
 CREATE FUNCTION snowcost_internal.account_storage_findings(snapshot snowcost_internal.storage_snapshot, unused_days integer,
-                                                           min_bytes numeric)
+                                                           min_bytes bigint)
 RETURNS SETOF snowcost_internal.storage_finding
 -- A custom plan sees the arrays as constants, and hashes them.
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_custom_plan AS $$
@@ -19,21 +19,24 @@ DECLARE
     period record;
     reads record;
     writes record;
-    large snowcost_internal.table_names[];
-    unread snowcost_internal.table_names[];
+    large snowcost_internal.name_digests[];
+    unread snowcost_internal.name_digests[];
 BEGIN
     SELECT * INTO period FROM snowcost_internal.access_coverage(snapshot.account_id, snapshot.snapshot_date, unused_days);
     SELECT * INTO reads FROM snowcost_internal.accessed_tables(snapshot.account_id, period.first_day, reading => true);
     SELECT * INTO writes FROM snowcost_internal.accessed_tables(snapshot.account_id, period.first_day, reading => false);
 
-    SELECT array_agg(t) FILTER (WHERE total_bytes >= min_bytes AND time_travel_bytes + failsafe_bytes > 0),
+    SELECT array_agg(t) FILTER (WHERE time_travel_bytes + failsafe_bytes >= min_bytes
+                                  AND (failsafe_bytes / 2 >= active_bytes OR time_travel_bytes >= active_bytes / 4)),
            array_agg(t) FILTER (WHERE is_unread)
     INTO large, unread
-    FROM snowcost_internal.table_names AS t,
+    FROM (SELECT * FROM snowcost_internal.name_digests WHERE snapshot.is_digested AND account_id = snapshot.account_id
+          UNION ALL
+          SELECT * FROM snowcost_internal.digest_names(snapshot) WHERE NOT snapshot.is_digested) AS t,
          LATERAL (SELECT snowcost_internal.access_name(database_name, schema_name, table_name)) AS plain (name),
          LATERAL (SELECT period.obstacle IS NULL AND table_id <> ALL (reads.ids) AND name <> ALL (reads.names))
              AS access (is_unread)
-    WHERE account_id = snapshot.account_id AND versions = dropped_versions + 1 AND iceberg_bytes IS NULL
+    WHERE versions = dropped_versions + 1 AND NOT has_iceberg AND keyword IS NOT NULL
       AND (database_name, schema_name, table_name) IS NOT NULL
       AND (total_bytes >= min_bytes OR is_unread AND (table_id = ANY (writes.ids) OR name = ANY (writes.names)));
 
@@ -63,7 +66,7 @@ LANGUAGE plpgsql STABLE ROWS 50 SET search_path = pg_catalog, pg_temp SET jit = 
 #variable_conflict use_column
 DECLARE
     account_ids integer[] := snowcost_internal.report_accounts(account);
-    min_bytes numeric := greatest(1, min_gb * snowcost_internal.bytes_per_tb() / 1024);
+    min_bytes bigint := least(greatest(1, ceil(min_gb * snowcost_internal.bytes_per_tb() / 1024)), 9e18);
 BEGIN
     IF unused_days BETWEEN 1 AND 3660 IS NOT TRUE THEN
         RAISE 'unused_days must be from 1 to 3660' USING ERRCODE = 'invalid_parameter_value',

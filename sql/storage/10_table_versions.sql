@@ -4,35 +4,50 @@ CREATE TYPE snowcost_internal.storage_snapshot AS (
     tables_date date,                       -- of the snapshot of TABLES that goes with it
     iceberg_ids int8multirange,             -- both are searched by bisection, and NULL if empty
     iceberg_names jsonb,                    -- the keys: those that TABLES gave no id for
-    price float8, currency text
+    price float8, currency text,
+    is_latest boolean,
+    is_digested boolean,                    -- version_digests and name_digests hold it as it is now
+    is_priced boolean                       -- and with its present price and account name
 );
 
 CREATE VIEW snowcost_internal.known_iceberg AS
 SELECT DISTINCT account_id, table_id, table_catalog, table_schema, table_name FROM snowcost_internal.tables WHERE is_iceberg;
 
 -- A function, so that the planner expects few snapshots and reaches their rows through the index.
-CREATE FUNCTION snowcost_internal.storage_snapshots(latest_only boolean) RETURNS SETOF snowcost_internal.storage_snapshot
+CREATE FUNCTION snowcost_internal.storage_snapshots(latest_only boolean, only_account integer DEFAULT NULL)
+RETURNS SETOF snowcost_internal.storage_snapshot
 LANGUAGE plpgsql STABLE PARALLEL SAFE ROWS 1
 SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
 #variable_conflict use_column
 BEGIN
     RETURN QUERY
-    SELECT account_id, account, day, dates[:position - 1],
-           coalesce((SELECT max(snapshot_date) FROM snowcost_internal.tables
-                     WHERE account_id = dated.account_id AND snapshot_date <= day),
-                    (SELECT min(snapshot_date) FROM snowcost_internal.tables WHERE account_id = dated.account_id)),
-           iceberg.ids, iceberg.names, price::float8, currency
+    SELECT account_id, account, day, earlier, defined_on, iceberg.ids, iceberg.names, price::float8, currency,
+           position = cardinality(dates), same_price IS NOT NULL, same_price IS TRUE
     FROM (SELECT account_id, array_agg(snapshot_date ORDER BY snapshot_date) AS dates
-          FROM snowcost_internal.snapshots WHERE view = 'table_storage_metrics' GROUP BY account_id) AS dated
+          FROM snowcost_internal.snapshots
+          WHERE view = 'table_storage_metrics' AND account_id = coalesce(only_account, account_id) GROUP BY account_id) AS dated
     JOIN snowcost_internal.accounts USING (account_id),
          LATERAL (SELECT range_agg(int8range(table_id, table_id, '[]')) FILTER (WHERE table_id IS NOT NULL) AS ids,
                          jsonb_object_agg(name, true) FILTER (WHERE table_id IS NULL AND name IS NOT NULL) AS names
                   FROM snowcost_internal.known_iceberg,
                        snowcost_internal.quote_name(table_catalog, table_schema, table_name) AS name
                   WHERE account_id = dated.account_id) AS iceberg,
-         LATERAL (SELECT day, position::integer FROM unnest(dates) WITH ORDINALITY AS listed (day, position)
+         LATERAL (SELECT day, position, dates[:position - 1] AS earlier,
+                         coalesce((SELECT max(snapshot_date) FROM snowcost_internal.tables
+                                   WHERE account_id = dated.account_id AND snapshot_date <= day),
+                                  (SELECT min(snapshot_date) FROM snowcost_internal.tables
+                                   WHERE account_id = dated.account_id)) AS defined_on
+                  FROM unnest(dates) WITH ORDINALITY AS listed (day, position)
                   WHERE NOT latest_only OR position = cardinality(dates) OFFSET 0) AS chosen,
-         snowcost_internal.price(account_id, day, 'STORAGE');
+         snowcost_internal.price(account_id, day, 'STORAGE') AS quote,
+         LATERAL (SELECT bool_and((digested.account, digested.price, digested.currency)
+                                  IS NOT DISTINCT FROM (accounts.account, quote.price::float8, quote.currency)) AS same_price
+                  FROM snowcost_internal.digested_snapshots AS digested
+                  WHERE account_id = dated.account_id AND snapshot_date = day
+                    AND (earlier_dates, tables_date, iceberg_ids, iceberg_names)
+                        IS NOT DISTINCT FROM (earlier, defined_on, iceberg.ids, iceberg.names)
+                    AND NOT EXISTS (SELECT FROM snowcost_internal.stale_days
+                                    WHERE account_id = dated.account_id AND usage_date = ANY (dates || defined_on))) AS digest;
 END
 $$;
 
@@ -63,18 +78,26 @@ RETURN round(CASE
     ELSE failsafe_bytes / snowcost_internal.failsafe_days()
 END);
 
--- A version's row of TABLES. An export from INFORMATION_SCHEMA has no ids, and is matched by name.
+-- What statements call a table, or NULL for the kinds that no finding applies to.
+CREATE FUNCTION snowcost_internal.table_keyword(table_type text, is_dynamic boolean) RETURNS text
+IMMUTABLE PARALLEL SAFE
+RETURN CASE coalesce(upper(table_type COLLATE "C"), 'BASE TABLE')
+           WHEN 'BASE TABLE' THEN CASE WHEN is_dynamic THEN 'DYNAMIC TABLE' ELSE 'TABLE' END
+           WHEN 'DYNAMIC TABLE' THEN 'DYNAMIC TABLE' END;
+
+-- What TABLES says of a version, in one row. An export from INFORMATION_SCHEMA has no ids, and is matched by name.
 CREATE FUNCTION snowcost_internal.table_definition(account integer, tables_date date, id bigint, name text[])
-RETURNS TABLE (retention_days integer, table_type text, is_dynamic boolean)
+RETURNS TABLE (retention_days integer, keyword text)
 STABLE PARALLEL SAFE ROWS 1
 BEGIN ATOMIC
-    SELECT retention_time, table_type, is_dynamic FROM snowcost_internal.tables
-    WHERE account_id = account AND snapshot_date = tables_date AND table_id = id
-    UNION ALL
-    SELECT retention_time, table_type, is_dynamic FROM snowcost_internal.tables
-    WHERE account_id = account AND snapshot_date = tables_date AND table_id IS NULL
-      AND CASE WHEN table_id IS NULL THEN ARRAY[table_catalog, table_schema, table_name] END = name
-    LIMIT 1;
+    SELECT max(retention_time), snowcost_internal.table_keyword(max(table_type), bool_or(is_dynamic))
+    FROM (SELECT retention_time, table_type, is_dynamic FROM snowcost_internal.tables
+          WHERE account_id = account AND snapshot_date = tables_date AND table_id = id
+          UNION ALL
+          SELECT retention_time, table_type, is_dynamic FROM snowcost_internal.tables
+          WHERE account_id = account AND snapshot_date = tables_date AND table_id IS NULL
+            AND CASE WHEN table_id IS NULL THEN ARRAY[table_catalog, table_schema, table_name] END = name
+          LIMIT 1) AS found;
 END;
 
 -- A row can lose its names in Fail-safe. Few do, so the cost is understated, or every plan would be compiled.

@@ -1,27 +1,4 @@
--- Every version of a table under its name. The live one, if any, gives the settings.
-CREATE VIEW snowcost_internal.table_names AS
-SELECT account_id, account, snapshot_date, tables_date, price, currency, database_name, schema_name, table_name,
-       table_id, clone_group_id, is_transient, iceberg_bytes, versions, dropped_versions,
-       active_bytes, time_travel_bytes, failsafe_bytes, retained_for_clone_bytes,
-       active_bytes + time_travel_bytes + failsafe_bytes + retained_for_clone_bytes AS total_bytes,
-       snowcost_internal.days_since(created_at, snapshot_date) AS age_days, live_created_at,
-       (SELECT retention_days FROM snowcost_internal.table_definition(
-            account_id, tables_date, table_id, ARRAY[database_name, schema_name, table_name])) AS retention_days
-FROM snowcost_internal.storage_snapshots(latest_only => true) AS snapshot,
-     LATERAL (SELECT database_name, schema_name, table_name,
-                     max(table_id) FILTER (WHERE NOT is_dropped) AS table_id,
-                     max(clone_group_id) FILTER (WHERE NOT is_dropped) AS clone_group_id,
-                     bool_or(is_transient) FILTER (WHERE NOT is_dropped) AS is_transient,
-                     count(*) AS versions, count(*) FILTER (WHERE is_dropped) AS dropped_versions,
-                     snowcost_internal.sum_bytes(active_bytes) AS active_bytes,
-                     snowcost_internal.sum_bytes(time_travel_bytes) AS time_travel_bytes,
-                     snowcost_internal.sum_bytes(failsafe_bytes) AS failsafe_bytes,
-                     snowcost_internal.sum_bytes(retained_for_clone_bytes) AS retained_for_clone_bytes,
-                     snowcost_internal.sum_bytes(total_bytes) FILTER (WHERE is_iceberg) AS iceberg_bytes,
-                     min(created_at) AS created_at, max(created_at) FILTER (WHERE NOT is_dropped) AS live_created_at
-              FROM snowcost_internal.table_versions(snapshot)
-              GROUP BY table_name, schema_name, database_name) AS names;
-
+-- Put together like table_costs().
 CREATE VIEW snowcost.storage_by_name AS
 SELECT account, snapshot_date, database_name, schema_name, table_name, table_id,
        CASE WHEN table_id IS NULL THEN 'dropped' WHEN dropped_versions > 0 THEN 'replaced' ELSE 'live' END AS state,
@@ -31,8 +8,15 @@ SELECT account, snapshot_date, database_name, schema_name, table_name, table_id,
        CASE WHEN table_id IS NOT NULL
             THEN snowcost_internal.daily_churn(time_travel_bytes, failsafe_bytes, retention_days, is_transient, age_days)
        END AS daily_churn_bytes,
-       snowcost_internal.storage_cost(total_bytes - coalesce(iceberg_bytes, 0), price) AS monthly_cost, currency
-FROM snowcost_internal.table_names;
+       monthly_cost, currency
+FROM (SELECT *, true AS is_stored, stored_account AS account, stored_currency AS currency, stored_cost AS monthly_cost
+      FROM snowcost_internal.name_digests
+      UNION ALL
+      SELECT digest.*, false, account, currency, snowcost_internal.storage_cost(billed_bytes, price)
+      FROM snowcost_internal.repriced_accounts JOIN snowcost_internal.name_digests AS digest USING (account_id)
+      UNION ALL
+      SELECT *, false, stored_account, stored_currency, stored_cost FROM snowcost_internal.undigested_names()) AS names
+WHERE NOT is_stored OR account_id = ANY (ARRAY(TABLE snowcost_internal.priced_accounts));
 COMMENT ON VIEW snowcost.storage_by_name IS 'table_storage_cost with dropped and replaced versions under their table''s name';
 
 CREATE VIEW snowcost.storage_by_schema AS

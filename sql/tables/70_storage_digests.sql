@@ -25,6 +25,79 @@ CREATE TABLE snowcost_internal.snapshot_totals (
 );
 CREATE INDEX ON snowcost_internal.snapshot_totals (account_id, snapshot_date);
 
+-- The next three hold each account's latest snapshot, ready to be read in order of cost. This one has what they
+-- were made from. They are used only while that is unchanged, and their stored_ columns while its last three are too.
+CREATE TABLE snowcost_internal.digested_snapshots (
+    account_id integer PRIMARY KEY,
+    snapshot_date date NOT NULL,
+    earlier_dates date[],
+    tables_date date,
+    iceberg_ids int8multirange,
+    iceberg_names jsonb,
+    account text NOT NULL,
+    price float8,
+    currency text
+);
+
+CREATE TABLE snowcost_internal.version_digests (
+    account_id integer NOT NULL,
+    snapshot_date date NOT NULL,
+    billed_bytes bigint NOT NULL,           -- leaves out Iceberg tables
+    total_bytes bigint NOT NULL,
+    stored_cost numeric,
+    is_transient boolean NOT NULL,
+    is_dropped boolean NOT NULL,
+    is_iceberg boolean NOT NULL,
+    active_bytes bigint NOT NULL,
+    time_travel_bytes bigint NOT NULL,
+    failsafe_bytes bigint NOT NULL,
+    retained_for_clone_bytes bigint NOT NULL,
+    table_id bigint NOT NULL,
+    clone_group_id bigint NOT NULL,
+    created_at timestamptz,
+    dropped_at timestamptz,
+    retention_days integer,
+    keyword text,                           -- see table_keyword()
+    database_name text,
+    schema_name text,
+    table_name text,
+    stored_account text NOT NULL,
+    stored_price float8,
+    stored_currency text
+);
+CREATE INDEX ON snowcost_internal.version_digests (account_id);
+CREATE INDEX ON snowcost_internal.version_digests (stored_cost DESC);
+
+-- Every version of a table under its name. The live one, if any, gives the columns from table_id to keyword.
+CREATE TABLE snowcost_internal.name_digests (
+    account_id integer NOT NULL,
+    snapshot_date date NOT NULL,
+    billed_bytes bigint NOT NULL,
+    total_bytes bigint NOT NULL,
+    stored_cost numeric,
+    has_iceberg boolean NOT NULL,
+    active_bytes bigint NOT NULL,
+    time_travel_bytes bigint NOT NULL,
+    failsafe_bytes bigint NOT NULL,
+    retained_for_clone_bytes bigint NOT NULL,
+    versions bigint NOT NULL,
+    dropped_versions bigint NOT NULL,
+    table_id bigint,
+    clone_group_id bigint,
+    live_created_at timestamptz,
+    retention_days integer,
+    is_transient boolean,
+    keyword text,
+    age_days integer,                       -- of the oldest version
+    database_name text,
+    schema_name text,
+    table_name text,
+    stored_account text NOT NULL,
+    stored_currency text
+);
+CREATE INDEX ON snowcost_internal.name_digests (account_id);
+CREATE INDEX ON snowcost_internal.name_digests (stored_cost DESC);
+
 -- ACCESS_HISTORY by table and day. Names have no quotes.
 CREATE TABLE snowcost_internal.table_access_days (
     account_id integer NOT NULL,

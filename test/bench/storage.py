@@ -15,7 +15,7 @@ SNAPSHOT = """
            created, CASE WHEN dropped THEN created + interval '20 days' END, created, created
     FROM (VALUES (%s, timestamptz '2025-05-01 00:00Z')) AS snapshot (day, created), generate_series(1, %s) AS id,
          LATERAL (SELECT id %% 5 = 0 AS dropped, id + (id %% 5 = 0)::integer AS name,
-                         (2 ^ (10 + abs(hashint4(id) %% 2500) / 100.0))::bigint + day AS size) AS derived
+                         (2 ^ (10 + abs(hashint4(id) %% 2500) / 100::float8))::bigint + day AS size) AS derived
 """
 OTHER_VIEWS = """
     INSERT INTO snowcost_internal.tables (account_id, snapshot_date, table_id, retention_time, table_type, is_iceberg)
