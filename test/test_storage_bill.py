@@ -99,7 +99,127 @@ def test_reader_accounts_are_not_left_out_in_silence(db, load):
          [[service, day, size * TB] for day in june() for service, size in [("STORAGE", 1), ("STORAGE_READER", 2)]])
     assert db.rows("SELECT line, average_tb, cost FROM snowcost.storage_bill ORDER BY 1") == [
         ("reader", 2, None), ("remainder", 1, 30)]
-    assert problems(db)["unpriced_storage"].startswith("2 TB")
+    assert problems(db)["unpriced_storage"].startswith("Up to 2 TB of STORAGE_READER has no price from 2025-06-01")
+    load("date usage_type currency effective_rate", [["2025-06-01", "reader storage", "USD", 24]])
+    assert bill(db)[0] == 30 + 2 * 24
+    assert "unpriced_storage" not in problems(db)
+
+
+def totals(db):
+    """June's cost in each report that storage feeds."""
+    return {round(db.value(f"SELECT sum({cost}) FROM snowcost.{source}"), 2) for cost, source in [
+        ("cost", "storage_bill"), ("cost", "daily_spend"), ("cost", "reconciliation"), ("cost", "cost_by('database')"),
+        ("storage_cost", "chargeback('2025-06-01')")]}
+
+
+@pytest.mark.parametrize("hybrid_rate", [0.25, 256])
+def test_hybrid_and_archived_bytes_take_their_own_prices(db, load, hybrid_rate):
+    load(USAGE + " hybrid_table_storage_bytes archive_storage_cool_bytes archive_storage_cold_bytes"
+         " archive_storage_retrieval_temp_bytes", [[day, TB, 0, 0, TB // 2, 10 * TB, 100 * TB, TB] for day in june()])
+    # The price of a credit is not theirs.
+    assert totals(db) == {60}
+    assert db.value("SELECT coalesce(sum(credits), 0) FROM snowcost.daily_spend") == 0
+    assert "100 TB of ARCHIVE_STORAGE_COLD and 10 TB of ARCHIVE_STORAGE_COOL and" in problems(db)["unpriced_storage"]
+
+    load("date service_type currency effective_rate",
+         [["2025-06-01", "HYBRID_TABLE_STORAGE", "USD", hybrid_rate], ["2025-06-01", "ARCHIVE_STORAGE_COOL", "USD", 4]])
+    db.run("INSERT INTO snowcost.prices (service, price) VALUES ('ARCHIVE_STORAGE_COLD', 1)")
+    assert dict(db.rows("SELECT line, cost FROM snowcost.storage_bill")) == {
+        "database": 30, "retrieval": 30, "hybrid": 128, "archive_cool": 40, "archive_cold": 100}
+    assert totals(db) == {328}
+    assert "unpriced_storage" not in problems(db)
+
+
+def test_billed_hybrid_storage_counts_once(db, load):
+    load(USAGE + " hybrid_table_storage_bytes", [[day, TB, 0, 0, 3 * TB] for day in june()])
+    load("usage_date usage_type usage currency usage_in_currency",
+         [[day, kind, usage, "USD", amount] for day in june(1, 27)
+          for kind, usage, amount in [("storage", 0.033, 1), ("hybrid table storage", 0.1, 30)]])
+    assert totals(db) == {30 + 900}
+
+
+def test_storage_that_only_one_view_shows_is_not_lost(db, load):
+    load(USAGE, [[day, TB, 0, 0] for day in june()])
+    load(METRICS + " archive_storage_cold_active_bytes archive_storage_cold_early_deletion_penalty_bytes",
+         [[1, "D", "S", "T", TB, 0, 0, 0, 2 * TB, TB]])
+    assert "3 TB of ARCHIVE_STORAGE_COLD" in problems(db)["unpriced_storage"]
+    load("service_type usage_date average_bytes", [["NEW_KIND", "2025-06-30", 5 * TB]])
+    assert "5 TB of NEW_KIND" in problems(db)["unpriced_storage"]
+    load("table_id retention_time is_hybrid", [[2, 1, "YES"]])
+    assert "hybrid_storage_missing" in problems(db)
+
+
+WHOLE_ROW = dict(id=1, table_catalog="D", table_schema="S", table_name="T", active_bytes=TB, time_travel_bytes=0,
+                 failsafe_bytes=0, retained_for_clone_bytes=0, clone_group_id=1, is_transient="NO", deleted="true",
+                 table_created="2025-01-01 00:00:00 Z", table_dropped="2025-06-30 00:00:00 Z")
+
+
+@pytest.mark.parametrize("lacking", ["table_name", "table_schema", "table_catalog", "clone_group_id", "is_transient",
+                                     "table_created", "table_dropped", "table_dropped deleted"])
+def test_a_snapshot_that_lacks_columns_says_so(db, load, lacking):
+    row = {column: value for column, value in WHOLE_ROW.items() if column not in lacking.split()}
+    load(" ".join(row), [row.values()], as_of="2025-06-29")
+    detail = problems(db)["storage_columns_missing"]
+    assert f"has no {lacking.split()[0].upper()}, so" in detail and ";" not in detail
+    load(" ".join(WHOLE_ROW), [{**WHOLE_ROW, "deleted": "false", "table_dropped": ""}.values()])
+    assert "storage_columns_missing" not in problems(db)
+
+
+def test_snapshots_and_totals_that_disagree_are_reported(db, load):
+    load(USAGE, [[day, 9 * TB, 0, TB] for day in june()])
+    load(METRICS, [[1, "D", "S", "T", TB, 0, 0, 0]], as_of="2025-06-10")
+    load(METRICS, [[1, "D", "S", "T", 9 * TB, 0, 0, 0]], as_of="2025-06-29")
+    found = problems(db)
+    assert "0 GB of the account's 1 TB in Fail-safe" in found["partial_storage_snapshot"]
+    assert "from 2025-06-10 to 2025-06-10" in found["partial_storage_history"]
+    assert "storage_total_low" not in found
+    load(METRICS, [[1, "D", "S", "T", 20 * TB, 0, TB, 0]])
+    assert "is 10 TB, but its databases and stages hold 21 TB" in problems(db)["storage_total_low"]
+
+
+def test_forecasts_and_findings_follow_a_change_of_price(db, load):
+    load(METRICS, [[1, "D", "S", "T", TB, TB, 7 * TB, 0]], as_of="2025-06-10")
+    load("table_id retention_time", [[1, 1]], as_of="2025-06-10")
+    load(USAGE, [[day, 2 * TB, 0, 7 * TB] for day in june()])
+    db.run("INSERT INTO snowcost.prices (service, valid_from, price) VALUES ('STORAGE', '2025-06-12', 60)")
+    assert [row.cost for row in db.rows("SELECT cost FROM snowcost.storage_forecast('D.S.T', 3)")] == [9, 9, 18, 18]
+    assert db.value("SELECT monthly_saving FROM snowcost.storage_findings()") == 7 * 60
+    assert db.value("SELECT monthly_cost FROM snowcost.table_storage_cost") == 9 * 30
+
+
+def test_table_costs_follow_every_change_before_and_after_refresh(db, load, folder):
+    def check(*expected):
+        for _ in ("before", "after"):
+            for view in ("table_storage_cost", "storage_by_name"):
+                assert db.rows(f"""SELECT account, table_name, retention_days, monthly_cost, currency FROM snowcost.{view}
+                                   ORDER BY monthly_cost DESC LIMIT 5""") == [*expected, ("B", "U", None, 15, "USD")]
+            db.run("SELECT snowcost.refresh()")
+        assert db.value("SELECT bool_and(is_priced) FROM snowcost_internal.storage_snapshots(true)")
+
+    def load_only(text, as_of):
+        (folder / "change.csv").write_text(text)
+        db.run("SELECT * FROM snowcost.load(%s, account => 'A', as_of => %s)", str(folder / "change.csv"), as_of)
+
+    header = METRICS.replace(" ", ",")
+    load(METRICS, [[1, "D", "S", "U", TB // 2, 0, 0, 0]], account="B")
+    load_only(f"{header}\n1,,,,{TB},0,0,0\n", "2025-06-20")
+    check(("A", None, None, 30, "USD"))
+    load_only(f"{header}\n1,D,S,T,5,0,0,0\n", "2025-06-19")
+    check(("A", "T", None, 30, "USD"))
+    load_only(f"{header}\n1,,,,{2 * TB},0,0,0\n", "2025-06-20")
+    check(("A", "T", None, 60, "USD"))
+    load_only("table_id,retention_time\n1,7\n", "2025-06-25")
+    check(("A", "T", 7, 60, "USD"))
+    db.run("INSERT INTO snowcost.prices (account, service, price, currency) VALUES ('A', 'STORAGE', 40, 'EUR')")
+    check(("A", "T", 7, 80, "EUR"))
+    db.run("SELECT snowcost.rename_account('A', 'Z')")
+    check(("Z", "T", 7, 80, "EUR"))
+    load_only(f"{header}\n1,D,S,NEW,{TB},0,0,0\n", "2025-06-26")
+    check(("Z", "NEW", 7, 40, "EUR"))
+    db.run("SELECT snowcost.forget('Z', '2025-06-25')")
+    check(("Z", "T", None, 80, "EUR"))
+    db.run("SELECT snowcost.forget('Z', '2025-06-01')")
+    check()
 
 
 def test_iceberg_tables_are_known_by_name_too(db, load):

@@ -76,14 +76,17 @@ BEGIN
     RETURN QUERY
     SELECT account, finding, subject, table_id,
            round(coalesce(storage_saving + compute_saving, nullif(storage_saving, 0), compute_saving), 2),
-           coalesce(currency, CASE WHEN compute_saving IS NOT NULL
+           coalesce(quote.currency, CASE WHEN compute_saving IS NOT NULL
                                    THEN (snowcost_internal.price(account_id, snapshot_date, 'WAREHOUSE_METERING')).currency END),
            -- A table's fixes exclude one another, so only the largest counts. A clone holds the bytes of another table.
            CASE WHEN finding <> 'clone_holds_dropped_data' THEN nullif(first_value(finding) OVER same_bytes, finding) END,
            confidence, saved_bytes, saved_credits, evidence, trade_off, statement
-    FROM snowcost_internal.storage_snapshots(latest_only => true) AS snapshot,
+    FROM snowcost_internal.storage_snapshots(latest_only => true) AS snapshot
+         JOIN snowcost_internal.storage_spans() USING (account_id),
+         -- Savings lie ahead, so they take the price of the last day loaded, however old the snapshot is.
+         snowcost_internal.price(account_id, last_day, 'STORAGE') AS quote,
          snowcost_internal.account_storage_findings(snapshot, unused_days, min_bytes),
-         snowcost_internal.storage_cost(saved_bytes, price) AS storage_saving
+         snowcost_internal.storage_cost(saved_bytes, quote.price) AS storage_saving
     WHERE account_id = ANY (account_ids) AND (saved_bytes >= min_bytes OR saved_credits >= coalesce(min_credits, 0))
     WINDOW same_bytes AS (PARTITION BY account_id, table_id, finding = 'clone_holds_dropped_data'
                           ORDER BY saved_credits > 0 IS TRUE DESC, saved_bytes DESC, finding LIKE '%never_read' DESC, finding)

@@ -7,6 +7,7 @@ RETURN CASE replace(replace(upper(name COLLATE "C"), 'OVERAGE-', ''), ' ', '_')
     WHEN 'AUTOMATIC_CLUSTERING' THEN 'AUTO_CLUSTERING'
     WHEN 'MATERIALIZED_VIEWS' THEN 'MATERIALIZED_VIEW'
     WHEN 'READER_COMPUTE' THEN 'WAREHOUSE_METERING_READER'
+    WHEN 'READER_STORAGE' THEN 'STORAGE_READER'
     WHEN 'SERVERLESS_TASKS' THEN 'SERVERLESS_TASK'
     WHEN 'SNOWPIPE' THEN 'PIPE'
     ELSE replace(replace(upper(name COLLATE "C"), 'OVERAGE-', ''), ' ', '_')
@@ -33,3 +34,8 @@ CREATE INDEX usage_in_currency_daily_service ON snowcost_internal.usage_in_curre
 CREATE FUNCTION snowcost_internal.is_query_service(service text) RETURNS boolean
 IMMUTABLE PARALLEL SAFE
 RETURN service IN ('WAREHOUSE_METERING', 'CLOUD_SERVICES', 'QUERY_ACCELERATION');
+
+-- The services that are measured in TB-months, not credits.
+CREATE FUNCTION snowcost_internal.is_storage_service(service text) RETURNS boolean
+IMMUTABLE PARALLEL SAFE
+RETURN service IN ('STORAGE', 'HYBRID_TABLE_STORAGE', 'ARCHIVE_STORAGE_COOL', 'ARCHIVE_STORAGE_COLD', 'STORAGE_READER');

@@ -69,7 +69,10 @@ DECLARE
     default_currency text := snowcost_internal.setting('currency');
 BEGIN
     RETURN QUERY
-    SELECT id, day, name, (quote).price,
+    SELECT id, day, name,
+           -- Snowflake lists hybrid tables by the GB: about $0.34 or 50 yen, and far above 100 of either for a TB.
+           CASE WHEN name = 'HYBRID_TABLE_STORAGE' AND (quote).price < 100 AND (quote).origin <> 'prices'
+                THEN (quote).price * 1024 ELSE (quote).price END,
            CASE WHEN (quote).price IS NOT NULL THEN coalesce((quote).currency, default_currency) END,
            (quote).origin, (quote).estimated
     FROM (
@@ -88,14 +91,14 @@ BEGIN
                 (SELECT (price, currency, 'prices', false)::snowcost_internal.quote
                  FROM snowcost_internal.listed_price(id, day, 'WAREHOUSE_METERING')))
             END,
-            CASE WHEN name <> 'STORAGE' THEN
+            CASE WHEN NOT snowcost_internal.is_storage_service(name) THEN
                 (SELECT (price, currency, 'prices', own_rate_possible)::snowcost_internal.quote
                  FROM snowcost_internal.listed_price(id, day, NULL))
             END,
             CASE
                 WHEN name = 'STORAGE' AND storage_price IS NOT NULL
                     THEN (storage_price, NULL, 'setting', false)::snowcost_internal.quote
-                WHEN name <> 'STORAGE' AND credit_price IS NOT NULL
+                WHEN NOT snowcost_internal.is_storage_service(name) AND credit_price IS NOT NULL
                     THEN (credit_price, NULL, 'setting', own_rate_possible)::snowcost_internal.quote
             END,
             -- Billed amounts arrive up to three days late. A quiet day's few cents say little of the price.

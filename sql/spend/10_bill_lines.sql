@@ -87,7 +87,8 @@ BEGIN ATOMIC
     GROUP BY id, day, name, line_name
     HAVING sum(credits) <> 0
     UNION ALL
-    SELECT stored.account_id, stored.usage_date, 'STORAGE', 'storage', tb_months, is_estimated
+    SELECT stored.account_id, stored.usage_date, stored.service, lower(stored.service COLLATE "C") COLLATE "default",
+           tb_months, is_estimated
     FROM snowcost_internal.storage_totals(account_ids, since, until) AS stored
     WHERE tb_months <> 0;
 END;
@@ -161,7 +162,7 @@ BEGIN
         WHERE line IS NOT NULL
     )
     SELECT account_id, usage_date, service, line, quantity,
-           CASE WHEN service <> 'STORAGE' THEN quantity END, cost, currency, price, origin, estimated, billed
+           CASE WHEN NOT snowcost_internal.is_storage_service(service) THEN quantity END, cost, currency, price, origin, estimated, billed
     FROM priced
     UNION ALL
     SELECT account_id, usage_date, service,
@@ -175,7 +176,7 @@ BEGIN
                          WHERE (daily.account_id, daily.usage_date) = (both_sides.account_id, both_sides.usage_date)) AS metered
           FROM (SELECT *, false AS is_line FROM amounts
                 UNION ALL
-                SELECT account_id, usage_date, service, currency, -cost, CASE WHEN service <> 'STORAGE' THEN -quantity END, true
+                SELECT account_id, usage_date, service, currency, -cost, CASE WHEN NOT snowcost_internal.is_storage_service(service) THEN -quantity END, true
                 FROM priced
                 WHERE billed AND cost IS NOT NULL) AS both_sides
           GROUP BY account_id, usage_date, service, currency

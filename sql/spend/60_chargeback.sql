@@ -37,8 +37,10 @@ BEGIN
     ), charges AS (
         SELECT account_id, team, currency, snowcost_internal.as_credits(sum(credits)) AS credits,
                snowcost_internal.as_money(coalesce(sum(cost) FILTER (WHERE service IS NULL), 0), currency) AS query_cost,
-               snowcost_internal.as_money(coalesce(sum(cost) FILTER (WHERE service = 'STORAGE'), 0), currency) AS storage_cost,
-               snowcost_internal.as_money(coalesce(sum(cost) FILTER (WHERE service <> 'STORAGE'), 0), currency) AS other_cost
+               snowcost_internal.as_money(coalesce(sum(cost) FILTER (WHERE snowcost_internal.is_storage_service(service)), 0),
+                                          currency) AS storage_cost,
+               snowcost_internal.as_money(coalesce(sum(cost) FILTER (WHERE NOT snowcost_internal.is_storage_service(service)), 0),
+                                          currency) AS other_cost
         FROM items
         GROUP BY account_id, team, currency
         HAVING sum(queries) > 0 OR abs(sum(credits)) > 1e-9 OR abs(sum(cost)) > 1e-9 OR currency IS NULL

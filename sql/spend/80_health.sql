@@ -14,7 +14,8 @@ SELECT account_id, 'warning', 'missing price',
        format('Load RATE_SHEET_DAILY, add a row to snowcost.prices, or set %s with snowcost.configure().',
               CASE WHEN stored THEN 'storage_price' ELSE 'credit_price' END)
 FROM lines, LATERAL (SELECT service = 'STORAGE') AS unit (stored)
-WHERE currency IS NULL
+-- The other kinds of storage have their own warning, unpriced_storage.
+WHERE currency IS NULL AND (stored OR NOT snowcost_internal.is_storage_service(service))
 GROUP BY account_id, stored
 UNION ALL
 SELECT account_id, 'note', 'estimated cost',

@@ -121,6 +121,16 @@ BEGIN
 END
 $$;
 
+-- What an export can lack and still load, by its bit in known_columns. Bit 128 is DELETED.
+CREATE VIEW snowcost_internal.optional_columns (flag, name, effect) AS
+VALUES (1, 'TABLE_NAME', 'tables have no names and get no findings'),
+       (2, 'TABLE_SCHEMA', 'tables of one name are taken as one and get no findings'),
+       (4, 'TABLE_CATALOG', 'bytes belong to no database and tables get no findings'),
+       (8, 'CLONE_GROUP_ID', 'clones are not seen, and dropping a table may save less than is shown'),
+       (16, 'IS_TRANSIENT', 'every table is taken to be permanent'),
+       (32, 'TABLE_CREATED', 'churn of new tables is understated, and none is found unused'),
+       (64, 'TABLE_DROPPED', 'dropped tables may count as live, or in the wrong stage');
+
 -- The rows of TABLE_STORAGE_METRICS, with their bytes in the stages that they are billed in: Snowflake
 -- reports what UNDROP would bring back as active. Inlined, so a caller pays for the columns it uses.
 CREATE FUNCTION snowcost_internal.table_versions(snapshot snowcost_internal.storage_snapshot)
@@ -128,7 +138,7 @@ RETURNS TABLE (table_id bigint, database_name text, schema_name text, table_name
                is_transient boolean, is_dropped boolean, is_iceberg boolean, clone_group_id bigint, in_family boolean,
                active_bytes bigint, time_travel_bytes bigint, failsafe_bytes bigint, retained_for_clone_bytes bigint,
                total_bytes bigint, own_price float8, is_nameless boolean, is_unreadable boolean,
-               created_at timestamptz, dropped_at timestamptz)
+               created_at timestamptz, dropped_at timestamptz, cool_bytes bigint, cold_bytes bigint, known_columns integer)
 STABLE PARALLEL SAFE
 BEGIN ATOMIC
     SELECT id, coalesce(table_catalog, former[1]), coalesce(table_schema, former[2]), coalesce(table_name, former[3]),
@@ -141,7 +151,15 @@ BEGIN ATOMIC
            -- Iceberg tables show bytes, but keep them on the customer's own volume.
            CASE WHEN iceberg THEN 0 * (snapshot).price ELSE (snapshot).price END,
            table_name IS NULL, (active_bytes | time_travel_bytes | failsafe_bytes | retained_for_clone_bytes) >= 0 IS NOT TRUE,
-           table_created, coalesce(table_dropped, schema_dropped, catalog_dropped)
+           table_created, coalesce(table_dropped, schema_dropped, catalog_dropped),
+           coalesce(archive_storage_cool_active_bytes, 0) + coalesce(archive_storage_cool_time_travel_bytes, 0)
+               + coalesce(archive_storage_cool_failsafe_bytes, 0) + coalesce(archive_storage_cool_early_deletion_penalty_bytes, 0),
+           coalesce(archive_storage_cold_active_bytes, 0) + coalesce(archive_storage_cold_time_travel_bytes, 0)
+               + coalesce(archive_storage_cold_failsafe_bytes, 0) + coalesce(archive_storage_cold_early_deletion_penalty_bytes, 0),
+           CASE WHEN table_name IS NULL THEN 0 ELSE 1 END | CASE WHEN table_schema IS NULL THEN 0 ELSE 2 END
+               | CASE WHEN table_catalog IS NULL THEN 0 ELSE 4 END | CASE WHEN clone_group_id IS NULL THEN 0 ELSE 8 END
+               | CASE WHEN is_transient IS NULL THEN 0 ELSE 16 END | CASE WHEN table_created IS NULL THEN 0 ELSE 32 END
+               | CASE WHEN table_dropped IS NULL THEN 0 ELSE 64 END | CASE WHEN deleted IS NULL THEN 0 ELSE 128 END
     FROM snowcost_internal.table_storage_metrics,
     LATERAL (SELECT coalesce(active_bytes, 0) AS active, coalesce(time_travel_bytes, 0) AS time_travel,
                     coalesce(failsafe_bytes, 0) AS failsafe, coalesce(retained_for_clone_bytes, 0) AS retained,

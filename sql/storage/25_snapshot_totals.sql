@@ -15,6 +15,7 @@ BEGIN
            snowcost_internal.sum_bytes(failsafe_bytes), snowcost_internal.sum_bytes(retained_for_clone_bytes),
            snowcost_internal.sum_bytes(total_bytes), count(*), count(*) FILTER (WHERE is_dropped),
            count(*) FILTER (WHERE is_nameless), count(*) FILTER (WHERE is_unreadable),
+           snowcost_internal.sum_bytes(cool_bytes), snowcost_internal.sum_bytes(cold_bytes), bit_or(known_columns),
            (SELECT snowcost_internal.iceberg_tables((snapshot).account_id))
     FROM (SELECT * FROM snowcost_internal.table_versions(snapshot) OFFSET 0) AS versions
     GROUP BY database_name, schema_name;

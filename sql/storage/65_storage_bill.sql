@@ -9,11 +9,17 @@ DECLARE
     month_end date := month + length - 1;
 BEGIN
     RETURN QUERY
-    WITH lines AS MATERIALIZED (
-        SELECT day, lines.*, CASE WHEN at_storage_price THEN price END AS price, currency
+    WITH sizes AS MATERIALIZED (
+        SELECT day, lines.*
         FROM snowcost_internal.each_day(greatest(month, first_day), least(month_end, last_day)) AS day,
-             LATERAL (SELECT * FROM snowcost_internal.price(account, day, 'STORAGE') OFFSET 0) AS quote,
              snowcost_internal.storage_lines(account, day) AS lines
+    ), lines AS MATERIALIZED (
+        SELECT sizes.*, price, currency
+        FROM sizes FULL JOIN (
+            SELECT usage_date AS day, service, price, currency
+            FROM (SELECT array_agg(account) AS ids, array_agg(day) AS days, array_agg(service) AS services
+                  FROM (SELECT DISTINCT day, service FROM sizes WHERE snowcost_internal.is_storage_service(service)) AS used) AS wanted,
+                 snowcost_internal.price_list(ids, days, services)) AS quotes USING (day, service)
     ), known AS (
         SELECT min(day) AS first, max(day) AS last, count(DISTINCT day)::integer AS days,
                count(DISTINCT day) FILTER (WHERE is_estimated)::integer AS estimated_days

@@ -153,7 +153,7 @@ BEGIN
     ), newest AS (
         SELECT * FROM versions ORDER BY is_dropped, created_at DESC NULLS LAST, table_id DESC LIMIT 1
     )
-    SELECT snapshot_date, own_price AS price, currency, defined_retention,
+    SELECT snapshot_date, is_iceberg, defined_retention,
            (totals.active, totals.retained,
             CASE WHEN is_dropped THEN 0 ELSE coalesce(snowcost_internal.daily_churn(
                 totals.time_travel, totals.failsafe, defined_retention, is_transient, totals.age), 0) END,
@@ -178,11 +178,13 @@ BEGIN
     SELECT day, summed.snapshot_date + day, (changed.bytes).active_bytes, (changed.bytes).time_travel_bytes,
            (changed.bytes).failsafe_bytes, (changed.bytes).retained_for_clone_bytes, (changed.bytes).total_bytes,
            snowcost_internal.storage_cost((changed.bytes).total_bytes, day_price), (unchanged.bytes).total_bytes,
-           snowcost_internal.storage_cost((unchanged.bytes).total_bytes, day_price), summed.currency
+           snowcost_internal.storage_cost((unchanged.bytes).total_bytes, day_price), quote.currency
     FROM snowcost_internal.replay_scenario(present, summed.history, days, storage_forecast.retention_days,
                                            storage_forecast.is_transient, rewrite_every_days, drop_table IS TRUE) AS changed
     JOIN snowcost_internal.replay_scenario(present, summed.history, days, NULL, NULL, NULL, false) AS unchanged USING (day),
-         LATERAL (SELECT summed.price / snowcost_internal.days_in_month(summed.snapshot_date + day)) AS priced (day_price)
+         snowcost_internal.price(chosen.account_id, summed.snapshot_date + day, 'STORAGE') AS quote,
+         LATERAL (SELECT CASE WHEN summed.is_iceberg THEN 0 ELSE 1 END * quote.price::float8
+                         / snowcost_internal.days_in_month(summed.snapshot_date + day)) AS priced (day_price)
     ORDER BY day;
 END
 $$;

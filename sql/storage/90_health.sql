@@ -8,6 +8,27 @@ CREATE FUNCTION snowcost_internal.iso_date(day date) RETURNS text
 STABLE PARALLEL SAFE
 RETURN to_char(day::timestamp, 'YYYY-MM-DD');
 
+-- TABLE_DROPPED is rightly empty where DELETED shows that nothing is dropped.
+CREATE FUNCTION snowcost_internal.lacking_columns(known_columns integer, has_dropped boolean) RETURNS text
+STABLE PARALLEL SAFE
+RETURN (SELECT string_agg(format('%s, so %s', name, effect), '; no ' ORDER BY flag) FROM snowcost_internal.optional_columns
+        WHERE known_columns & flag = 0 AND (name <> 'TABLE_DROPPED' OR has_dropped OR known_columns & 128 = 0));
+
+-- The account's table bytes by the latest daily average of up to three days before.
+CREATE FUNCTION snowcost_internal.table_bytes(account integer, day date) RETURNS TABLE (bytes numeric, failsafe numeric)
+STABLE PARALLEL SAFE ROWS 1
+BEGIN ATOMIC
+    (SELECT storage_bytes + failsafe_bytes, failsafe_bytes FROM snowcost_internal.storage_usage
+     WHERE account_id = account AND usage_date BETWEEN day - 3 AND day AND storage_bytes + failsafe_bytes IS NOT NULL
+     ORDER BY usage_date DESC LIMIT 1)
+    UNION ALL
+    (SELECT sum(average_database_bytes + average_failsafe_bytes), sum(average_failsafe_bytes)
+     FROM snowcost_internal.database_storage_usage_history
+     WHERE account_id = account AND usage_date BETWEEN day - 3 AND day
+     GROUP BY usage_date ORDER BY usage_date DESC LIMIT 1)
+    LIMIT 1;
+END;
+
 -- What is wrong with an account's latest snapshot of TABLE_STORAGE_METRICS.
 CREATE FUNCTION snowcost_internal.snapshot_problems()
 RETURNS TABLE (account_id integer, severity text, problem text, detail text, remedy text)
@@ -17,21 +38,23 @@ BEGIN ATOMIC
     FROM snowcost_internal.storage_snapshots(latest_only => true) AS snapshot
     CROSS JOIN LATERAL (
         SELECT sum(billed_bytes) AS bytes, sum(versions) AS tables, sum(unreadable_versions) AS unreadable,
+               sum(billed_failsafe_bytes) AS failsafe,
+               snowcost_internal.lacking_columns(bit_or(known_columns), sum(dropped_versions) > 0) AS lacking,
                'the snapshot of ' || snowcost_internal.iso_date(snapshot.snapshot_date) AS name
         FROM snowcost_internal.snapshot_schemas(snapshot.account_id, snapshot.snapshot_date)) AS latest
     CROSS JOIN LATERAL (
         SELECT sum(billed_bytes) AS bytes, sum(versions) AS tables
         FROM snowcost_internal.snapshot_schemas(snapshot.account_id, earlier_dates[cardinality(earlier_dates)])) AS previous
+    LEFT JOIN snowcost_internal.table_bytes(snapshot.account_id, snapshot.snapshot_date) AS total ON true
     CROSS JOIN LATERAL (
-        SELECT coalesce((SELECT storage_bytes + failsafe_bytes FROM snowcost_internal.storage_usage
-                         WHERE storage_usage.account_id = snapshot.account_id
-                           AND usage_date BETWEEN snapshot.snapshot_date - 3 AND snapshot.snapshot_date
-                         ORDER BY usage_date DESC LIMIT 1),
-                        (SELECT sum(average_database_bytes + average_failsafe_bytes)
-                         FROM snowcost_internal.database_storage_usage_history AS history
-                         WHERE history.account_id = snapshot.account_id
-                           AND usage_date BETWEEN snapshot.snapshot_date - 3 AND snapshot.snapshot_date
-                         GROUP BY usage_date ORDER BY usage_date DESC LIMIT 1)) AS bytes,
+        SELECT count(*) AS days, min(day) AS first, max(day) AS last
+        FROM (SELECT totals.snapshot_date AS day, sum(billed_bytes) AS held, sum(unreadable_versions) AS unreadable
+              FROM snowcost_internal.snapshot_totals AS totals
+              WHERE totals.account_id = snapshot.account_id AND totals.snapshot_date = ANY (earlier_dates) GROUP BY 1) AS summed
+        LEFT JOIN snowcost_internal.table_bytes(snapshot.account_id, day) ON true
+        WHERE held < 0.8 * bytes OR unreadable > 0) AS flawed
+    CROSS JOIN LATERAL (
+        SELECT total.bytes,
                (SELECT last_day FROM snowcost_internal.storage_spans() AS spans
                 WHERE spans.account_id = snapshot.account_id) AS last_day,
                (snowcost_internal.access_coverage(snapshot.account_id, snapshot.snapshot_date, 30)).obstacle
@@ -44,6 +67,17 @@ BEGIN ATOMIC
          format('%s holds %s of the account''s %s', latest.name, snowcost_internal.storage_size(latest.bytes),
                 snowcost_internal.storage_size(whole.bytes)),
          'Export TABLE_STORAGE_METRICS without a filter or a row limit, dropped tables included.'),
+        (latest.bytes >= 0.8 * whole.bytes AND latest.failsafe < 0.5 * total.failsafe - 0.02 * whole.bytes,
+         'warning', 'partial_storage_snapshot',
+         format('%s holds %s of the account''s %s in Fail-safe', latest.name, snowcost_internal.storage_size(latest.failsafe),
+                snowcost_internal.storage_size(total.failsafe)),
+         'Export TABLE_STORAGE_METRICS without a filter or a row limit, dropped tables included.'),
+        (flawed.days > 0, 'warning', 'partial_storage_history',
+         format('%s earlier snapshots from %s to %s lack tables or sizes, so table_storage_cost_history is low there', flawed.days,
+                snowcost_internal.iso_date(flawed.first), snowcost_internal.iso_date(flawed.last)),
+         'Load whole exports of those days, if you have them.'),
+        (latest.lacking IS NOT NULL, 'warning', 'storage_columns_missing', format('%s has no %s', latest.name, latest.lacking),
+         'Export all columns of ACCOUNT_USAGE.TABLE_STORAGE_METRICS, for example with snowcost.export_sql().'),
         (whole.bytes IS NULL AND (latest.bytes < 0.5 * previous.bytes OR latest.tables < 0.5 * previous.tables),
          'warning', 'partial_storage_snapshot',
          format('%s has %s tables and %s; the one before had %s and %s', latest.name, latest.tables,
@@ -94,8 +128,18 @@ BEGIN ATOMIC
           AND NOT EXISTS (SELECT FROM snowcost_internal.usage_in_currency_daily AS billed
                           WHERE billed.account_id = spans.account_id AND usage_date = day)) AS left_out
     CROSS JOIN LATERAL (
-        SELECT sum(bytes) AS bytes FROM snowcost_internal.storage_lines(spans.account_id, last_day)
-        WHERE NOT at_storage_price) AS other
+        SELECT sum(bytes) FILTER (WHERE service = 'STORAGE') AS total,
+               sum(bytes) FILTER (WHERE service = 'STORAGE' AND line <> 'remainder') AS parts,
+               bool_or(line = 'hybrid') AS has_hybrid
+        FROM snowcost_internal.storage_lines(spans.account_id, last_day)) AS latest
+    CROSS JOIN LATERAL (
+        SELECT string_agg(snowcost_internal.storage_size(bytes) || ' of ' || service, ' and ' ORDER BY service COLLATE "C") AS sizes,
+               min(first) AS first, max(last) AS last
+        FROM (SELECT service, max(bytes) AS bytes, min(usage_date) AS first, max(usage_date) AS last
+              FROM snowcost_internal.storage_apart(spans.account_id, first_day, last_day + 1)
+              WHERE NOT snowcost_internal.is_storage_service(service)
+                 OR (snowcost_internal.price(spans.account_id, usage_date, service)).price IS NULL
+              GROUP BY service) AS services) AS unpriced
     CROSS JOIN LATERAL (VALUES
         (total_days IS NULL, 'warning', 'no_storage_total',
          'the storage bill is built from its parts, and may leave out stages and databases that were not exported',
@@ -109,10 +153,21 @@ BEGIN ATOMIC
          format('%s days from %s to %s have compute, but no storage in their totals', left_out.days,
                 snowcost_internal.iso_date(left_out.first), snowcost_internal.iso_date(left_out.last)),
          'Load ACCOUNT_USAGE.STORAGE_USAGE for those days.'),
-        (other.bytes > 0, 'warning', 'unpriced_storage',
-         format('%s of hybrid tables, archives or reader accounts is billed apart, and has no cost in storage_bill',
-                snowcost_internal.storage_size(other.bytes)),
-         'Load ORGANIZATION_USAGE.USAGE_IN_CURRENCY_DAILY to see them in daily_spend.')
+        (latest.total < 0.8 * latest.parts, 'warning', 'storage_total_low',
+         format('the total for %s is %s, but its databases and stages hold %s', snowcost_internal.iso_date(last_day),
+                snowcost_internal.storage_size(latest.total), snowcost_internal.storage_size(latest.parts)),
+         'Export STORAGE_USAGE again, in bytes and from the same account. Load TABLES if there are Iceberg tables.'),
+        (latest.has_hybrid IS NOT TRUE AND EXISTS (
+             SELECT FROM snowcost_internal.tables
+             WHERE tables.account_id = spans.account_id AND is_hybrid AND deleted IS NULL AND bytes IS DISTINCT FROM 0
+               AND snapshot_date = (SELECT max(snapshot_date) FROM snowcost_internal.tables AS newest
+                                    WHERE newest.account_id = spans.account_id)),
+         'warning', 'hybrid_storage_missing', 'TABLES lists hybrid tables, but nothing that is loaded has their billed size',
+         'Export STORAGE_USAGE with HYBRID_TABLE_STORAGE_BYTES.'),
+        (unpriced.sizes IS NOT NULL, 'warning', 'unpriced_storage',
+         format('up to %s has no price from %s to %s, and so no cost in storage_bill', unpriced.sizes,
+                snowcost_internal.iso_date(unpriced.first), snowcost_internal.iso_date(unpriced.last)),
+         'Load RATE_SHEET_DAILY or USAGE_IN_CURRENCY_DAILY, or add the price of a TB-month of that service to snowcost.prices.')
     ) AS checks (failed, severity, problem, detail, remedy)
     WHERE failed;
 END;

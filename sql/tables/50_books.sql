@@ -17,7 +17,7 @@ CREATE TABLE snowcost.prices (
 COMMENT ON TABLE snowcost.prices IS 'dated prices by account and service, for use where no rate sheet is loaded';
 COMMENT ON COLUMN snowcost.prices.account IS 'NULL for every account';
 COMMENT ON COLUMN snowcost.prices.service IS 'NULL for every service that is billed in credits';
-COMMENT ON COLUMN snowcost.prices.price IS 'of a credit; for service STORAGE, of a TB-month';
+COMMENT ON COLUMN snowcost.prices.price IS 'of a credit; for a kind of storage, of a TB-month';
 COMMENT ON COLUMN snowcost.prices.currency IS 'NULL for the currency setting';
 
 CREATE TABLE snowcost.team_rules (

@@ -4,6 +4,16 @@ CREATE INDEX table_storage_metrics_clones ON snowcost_internal.table_storage_met
 CREATE INDEX tables_iceberg ON snowcost_internal.tables (account_id, table_id, table_catalog, table_schema, table_name)
     WHERE is_iceberg;
 
+-- Nor do many accounts have storage that is billed apart.
+CREATE INDEX table_storage_metrics_archived ON snowcost_internal.table_storage_metrics (account_id)
+    WHERE greatest(archive_storage_cool_active_bytes, archive_storage_cool_time_travel_bytes, archive_storage_cool_failsafe_bytes,
+                   archive_storage_cold_active_bytes, archive_storage_cold_time_travel_bytes, archive_storage_cold_failsafe_bytes,
+                   archive_storage_cool_early_deletion_penalty_bytes, archive_storage_cold_early_deletion_penalty_bytes) > 0;
+CREATE INDEX database_storage_apart ON snowcost_internal.database_storage_usage_history (account_id)
+    WHERE greatest(average_hybrid_table_storage_bytes, average_archive_storage_cool_bytes, average_archive_storage_cold_bytes,
+                   average_cool_failsafe_bytes, average_cold_failsafe_bytes) > 0;
+CREATE INDEX tables_hybrid ON snowcost_internal.tables (account_id, snapshot_date) WHERE is_hybrid AND deleted IS NULL;
+
 -- Each snapshot of TABLE_STORAGE_METRICS, summed by schema.
 CREATE TABLE snowcost_internal.snapshot_totals (
     account_id integer NOT NULL,
@@ -21,6 +31,9 @@ CREATE TABLE snowcost_internal.snapshot_totals (
     dropped_versions bigint NOT NULL,
     nameless_versions bigint NOT NULL,      -- whose names were looked for in other snapshots
     unreadable_versions bigint NOT NULL,    -- with a size that is missing or negative
+    cool_bytes bigint NOT NULL,             -- in the archive tiers, and not in total_bytes
+    cold_bytes bigint NOT NULL,
+    known_columns integer NOT NULL,         -- bits of optional_columns that some row has a value for
     iceberg_tables bigint NOT NULL          -- that the account was known to have; one more outdates the row
 );
 CREATE INDEX ON snowcost_internal.snapshot_totals (account_id, snapshot_date);
