@@ -175,21 +175,27 @@ def test_a_query_that_failed_only_weeks_ago_saves_nothing(db):
     assert [(row.kind, row.monthly_credits) for row in found] == [("failed_queries", None)]
 
 
-def ping_history(database, cloud_services=0):
+def ping_history(database, cloud_services=0, first="2025-06-02Z", last="2025-06-09 23:55Z"):
     """A 15-second statement every five minutes keeps an X-Small up for 8 days: 720 credits a month, 36 of them busy."""
     database.run("""
         CREATE TABLE queries AS
         SELECT 'q' || step AS query_id, 'insert into beats values (1)' AS query_text, 'W' AS warehouse_name,
                'X-Small' AS warehouse_size, at AS start_time, at + interval '15 s' AS end_time
-        FROM generate_series('2025-06-02Z'::timestamptz, '2025-06-09 23:55Z', '5 min')
+        FROM generate_series(%s::timestamptz, %s, '5 min')
              WITH ORDINALITY AS runs (at, step);
         CREATE TABLE metering AS
         SELECT 'W' AS warehouse_name, hour AS start_time, hour + interval '1 hour' AS end_time,
                1 AS credits_used_compute, %s AS credits_used_cloud_services
-        FROM generate_series('2025-06-02Z'::timestamptz, '2025-06-09 23:00Z', '1 hour') AS hour;
+        FROM generate_series(%s::timestamptz, %s, '1 hour') AS hour;
         CREATE TABLE shown AS SELECT 'W' AS name, 'STARTED' AS state, 'X-Small' AS size, 600 AS auto_suspend;
         SELECT FROM snowcost.load_table('queries'); SELECT FROM snowcost.load_table('metering');
-        SELECT FROM snowcost.load_table('shown', as_of => '2025-06-02'); SELECT snowcost.refresh()""", cloud_services)
+        SELECT FROM snowcost.load_table('shown', as_of => '2025-06-02'); SELECT snowcost.refresh()""",
+                 first, last, cloud_services, first, last)
+
+
+def test_an_export_from_noon_to_noon_saves_as_much_a_month(db):
+    ping_history(db, first="2025-06-02 12:00Z", last="2025-06-09 11:55Z")
+    assert float(sum(row.monthly_credits for row in advice(db))) == pytest.approx(720, abs=0.1)
 
 
 def test_a_heartbeat_leaves_its_busy_time_to_the_table_it_writes(db):

@@ -6,12 +6,14 @@ CREATE TYPE snowcost_internal.advice AS (
 );
 
 -- One account's period, of which its queries cover so many days, up to last_day. The price is that day's.
+-- The length is the divisor of a daily rate: in it, a day that an export cut short counts in part.
 -- A saving below least_credits a month is not worth a row.
 CREATE TYPE snowcost_internal.advice_scope AS (
-    account_id integer, since date, until date, days integer, last_day date, least_credits float8, price numeric, currency text
+    account_id integer, since date, until date, days integer, length float8, last_day date, least_credits float8,
+    price numeric, currency text
 );
 
-CREATE FUNCTION snowcost_internal.per_month(amount float8, days integer) RETURNS float8
+CREATE FUNCTION snowcost_internal.per_month(amount float8, days float8) RETURNS float8
 IMMUTABLE PARALLEL SAFE
 RETURN amount * 30 / nullif(days, 0);
 

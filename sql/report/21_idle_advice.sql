@@ -17,7 +17,7 @@ BEGIN ATOMIC
     WHERE (replay).saved_credits >= greatest(0.95 * best, 0.05 * (replay).current_credits)
       -- An inferred setting under which the replay costs more than the meter is longer than the real one.
       AND CASE (replay).auto_suspend_origin WHEN 'guessed' THEN false WHEN 'inferred' THEN (replay).meter_ratio >= 0.97 ELSE true END
-      AND snowcost_internal.per_month((replay).saved_credits, (scope).days) >= (scope).least_credits
+      AND snowcost_internal.per_month((replay).saved_credits, (scope).length) >= (scope).least_credits
       -- IS TRUE keeps this a set that is built once. As a join, it is planned as a scan for each warehouse.
       AND (replay).warehouse_name IN (
               SELECT snowcost_internal.warehouse_key(warehouse_name, warehouse_id) FROM snowcost_internal.warehouse_days
@@ -38,7 +38,7 @@ STABLE PARALLEL SAFE
 BEGIN ATOMIC
     SELECT CASE current_auto_suspend WHEN 0 THEN 'never_suspends' ELSE 'auto_suspend' END, warehouse_name, NULL::bigint,
            format('Suspend an idle warehouse after %s', snowcost_internal.show_auto_suspend(auto_suspend)),
-           snowcost_internal.per_month(saved_credits, (scope).days), snowcost_internal.replay_confidence(replay),
+           snowcost_internal.per_month(saved_credits, (scope).length), snowcost_internal.replay_confidence(replay),
            format('It %s%s. With %s, the same queries over %s would have cost %s instead of %s.',
                   CASE current_auto_suspend WHEN 0 THEN 'never suspends'
                        ELSE 'now waits ' || snowcost_internal.show_auto_suspend(current_auto_suspend) END,
@@ -46,8 +46,8 @@ BEGIN ATOMIC
                   snowcost_internal.show_auto_suspend(auto_suspend), snowcost_internal.say_count((scope).days, 'day'),
                   snowcost_internal.say_worth(credits, scope), snowcost_internal.say_worth(current_credits, scope)),
            format('It resumes %s a day instead of %s, each time with an empty cache. %s',
-                  snowcost_internal.say_count(resumes::numeric / (scope).days, 'time'),
-                  snowcost_internal.show_number(current_resumes::numeric / (scope).days),
+                  snowcost_internal.say_count(resumes::numeric / (scope).length::numeric, 'time'),
+                  snowcost_internal.show_number(current_resumes::numeric / (scope).length::numeric),
                   coalesce('First runs take ' || round(cold_slowdown::numeric, 1) || ' times as long; the saving allows for that.',
                            'How much that slows queries could not be measured.')),
            'ALTER WAREHOUSE ' || snowcost_internal.quote_warehouse(scope, warehouse_name) || ' SET AUTO_SUSPEND = ' || auto_suspend
@@ -88,7 +88,7 @@ BEGIN
                 SELECT warehouse_name FROM snowcost_internal.warehouse_hours
                 WHERE account_id = scope.account_id AND usage_date >= scope.since AND usage_date < scope.until
                   AND warehouse_name IN (SELECT warehouse_name FROM idle) IS TRUE AND idle_credits > 0
-                GROUP BY warehouse_name HAVING count(*) >= 0.75 * 24 * scope.days) IS TRUE
+                GROUP BY warehouse_name HAVING count(*) >= 0.75 * 24 * scope.length) IS TRUE
         ), idlers AS MATERIALIZED (
             SELECT total.*
             FROM (SELECT snowcost_internal.sum_rollups(fingerprints, queries, causal_idle_credits, cloud_services_credits,
@@ -115,12 +115,12 @@ BEGIN
         SELECT 'keeps_warehouse_awake', pattern, awake.key,
                format('Stop or move the query that keeps %s awake', awake.warehouse_name),
                snowcost_internal.per_month(greatest(0, (together.replay).saved_credits - coalesce(writing, 0) - coalesce(
-                   (SELECT saved_credits FROM unnest(better) WHERE warehouse_name = awake.warehouse_name), 0)), scope.days),
+                   (SELECT saved_credits FROM unnest(better) WHERE warehouse_name = awake.warehouse_name), 0)), scope.length),
                snowcost_internal.replay_confidence(alone.replay),
                format('It runs %s a day for %s, so the warehouse hardly suspends. Without it, the warehouse costs %s a month less.%s%s',
-                      snowcost_internal.say_count(awake.queries::numeric / scope.days, 'time'),
+                      snowcost_internal.say_count(awake.queries::numeric / scope.length::numeric, 'time'),
                       snowcost_internal.show_seconds(awake.execution_ms / 1000.0 / awake.queries),
-                      snowcost_internal.say_worth(snowcost_internal.per_month((alone.replay).saved_credits, scope.days), scope),
+                      snowcost_internal.say_worth(snowcost_internal.per_month((alone.replay).saved_credits, scope.length), scope),
                       CASE WHEN awake.advised IS NOT NULL THEN ' Counted here is only what that adds to the shorter auto-suspend.' END,
                       CASE WHEN writing > 0 THEN ' Its busy time is left out, as that may count with the table it writes.' END),
                'Its work stops, or moves to a warehouse that is up anyway. Ask its owner whether that will do.', awake.statement
@@ -129,7 +129,7 @@ BEGIN
         WHERE snowcost_internal.is_one_statement(pattern) AND (alone.replay).auto_suspend = (alone.replay).current_auto_suspend
           AND (together.replay).auto_suspend = coalesce(awake.advised, (alone.replay).current_auto_suspend)
           AND (alone.replay).saved_credits > (alone.replay).current_credits / 2
-          AND snowcost_internal.per_month((alone.replay).saved_credits, scope.days) >= scope.least_credits;
+          AND snowcost_internal.per_month((alone.replay).saved_credits, scope.length) >= scope.least_credits;
     END LOOP;
 END
 $$;

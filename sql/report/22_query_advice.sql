@@ -16,7 +16,7 @@ BEGIN ATOMIC
         SELECT fingerprint, sum(entry.queries) AS all_runs
         FROM (SELECT array_agg(fingerprint) FROM failed
               WHERE CASE WHEN days >= 3 AND snowcost_internal.is_recent(last_day, scope)
-                              AND snowcost_internal.per_month(credits, (scope).days) >= (scope).least_credits
+                              AND snowcost_internal.per_month(credits, (scope).length) >= (scope).least_credits
                          THEN (SELECT snowcost_internal.is_one_statement(pattern) FROM snowcost_internal.pattern_text(fingerprint))
                     END) AS repeated (keys),
              snowcost_internal.pattern_rollups AS rollups,
@@ -27,7 +27,7 @@ BEGIN ATOMIC
         SELECT *, runs >= 0.1 * all_runs IS TRUE AS is_habit FROM failed FULL JOIN all_runs USING (fingerprint)
     )
     SELECT 'failing_query', pattern, fingerprint, 'Fix or stop a query that keeps failing',
-           snowcost_internal.per_month(credits, (scope).days), 'medium',
+           snowcost_internal.per_month(credits, (scope).length), 'medium',
            format('%s of its %s failed, on %s, and their busy time cost %s.', snowcost_internal.show_number(runs),
                   snowcost_internal.say_count(all_runs, 'run'),
                   snowcost_internal.say_count(days, 'day'), snowcost_internal.say_worth(credits, scope)),
@@ -46,7 +46,7 @@ BEGIN ATOMIC
                   '  AND start_time >= ''%s 00:00:00 +00:00'' AND start_time < ''%s 00:00:00 +00:00''\n'
                   'GROUP BY 1, 2 ORDER BY 4 DESC;', snowcost_internal.iso_date((scope).since), snowcost_internal.iso_date((scope).until))
     FROM failures WHERE NOT is_habit
-    HAVING snowcost_internal.per_month(sum(credits), (scope).days) >= 5 * (scope).least_credits;
+    HAVING snowcost_internal.per_month(sum(credits), (scope).length) >= 5 * (scope).least_credits;
 END;
 
 -- Runs that differ in their values ask different questions, so they are no finding.
@@ -55,7 +55,7 @@ RETURNS SETOF snowcost_internal.advice
 STABLE PARALLEL SAFE
 BEGIN ATOMIC
     SELECT 'missed_result_reuse', pattern, fingerprint, 'Let a repeated query reuse its result',
-           snowcost_internal.per_month(credits, (scope).days), 'low',
+           snowcost_internal.per_month(credits, (scope).length), 'low',
            format('It ran again within 24 hours %s, and that busy time cost %s. %s', snowcost_internal.say_count(runs, 'time'),
                   snowcost_internal.say_worth(credits, scope), remedy),
            'A result is only reused while its tables are unchanged. The saving takes every repeat to be a hit, so expect less.',
@@ -66,7 +66,7 @@ BEGIN ATOMIC
           WHERE account_id = (scope).account_id AND usage_date >= (scope).since AND usage_date < (scope).until
             AND cause <> (SELECT cause_id FROM snowcost_internal.reuse_causes AS known WHERE known.cause = 'literals')
           GROUP BY 1, 2
-          HAVING snowcost_internal.per_month(sum(causal_busy_credits), (scope).days) >= (scope).least_credits) AS repeated
+          HAVING snowcost_internal.per_month(sum(causal_busy_credits), (scope).length) >= (scope).least_credits) AS repeated
     JOIN snowcost_internal.reuse_causes USING (cause_id), snowcost_internal.pattern_text(fingerprint)
     WHERE fingerprint <> ALL (counted) AND snowcost_internal.is_recent(last_day, scope);
 END;

@@ -9,10 +9,10 @@ CREATE FUNCTION snowcost_internal.advice_scopes(account_ids integer[], since dat
 RETURNS SETOF snowcost_internal.advice_scope
 STABLE PARALLEL SAFE ROWS 1
 BEGIN ATOMIC
-    SELECT id, since, until, days, last_day, greatest(1, 0.002 * snowcost_internal.per_month(metered, days)), price, currency
+    SELECT id, since, until, days, length, last_day, greatest(1, 0.002 * snowcost_internal.per_month(metered, length)), price, currency
     FROM unnest(account_ids) AS id,
-         LATERAL (SELECT count(*)::integer, max(usage_date) FROM snowcost_internal.covered_days(ARRAY[id], since, until))
-             AS covered (days, last_day),
+         LATERAL (SELECT count(*)::integer, sum(share), max(usage_date)
+                  FROM unnest(snowcost_internal.covered_shares(ARRAY[id], since, until))) AS covered (days, length, last_day),
          LATERAL (SELECT sum(metered_credits - no_queries_credits) FROM snowcost_internal.warehouse_days
                   WHERE account_id = id AND usage_date >= since AND usage_date < until) AS used (metered),
          snowcost_internal.price(id, coalesce(last_day, until - 1), 'WAREHOUSE_METERING');
