@@ -20,7 +20,9 @@
 #include "pg/record_queue.h"
 #include "pg/run_sort.h"
 
-/* Gathering more than the processor's cache holds gains little. */
+/* What is gathered stays in the processor's cache, unless shuffled rows make the batches small. */
+#define FIRST_GATHERED_BYTES (512 * 1024)
+#define SMALL_BATCH_BYTES 2048
 #define MAX_GATHERED_BYTES (16 * 1024 * 1024)
 
 /* Room for the varlena header, keeping the records aligned. */
@@ -54,6 +56,7 @@ struct RunSort
 	batches_hash *batches;
 	size_t gathered;
 	size_t gather_limit;
+	size_t highest_limit;
 
 	const LabelledRun **hour;
 	uint32 *order;
@@ -86,7 +89,8 @@ run_sort_begin(int kilobytes)
 	sort->read = MakeSingleTupleTableSlot(columns, &TTSOpsMinimalTuple);
 	sort->context = AllocSetContextCreate(CurrentMemoryContext, "runs", ALLOCSET_DEFAULT_SIZES);
 	sort->batches = batches_create(sort->context, 64, NULL);
-	sort->gather_limit = Min((size_t) kilobytes * 1024 / 4, MAX_GATHERED_BYTES);
+	sort->highest_limit = Min((size_t) kilobytes * 1024 / 4, MAX_GATHERED_BYTES);
+	sort->gather_limit = Min(sort->highest_limit, FIRST_GATHERED_BYTES);
 	return sort;
 }
 
@@ -106,6 +110,8 @@ hand_over_batches(RunSort *sort)
 		sort->written->tts_isnull[0] = sort->written->tts_isnull[1] = false;
 		tuplesort_puttupleslot(sort->tuples, ExecStoreVirtualTuple(sort->written));
 	}
+	if (sort->gathered < (size_t) sort->batches->members * SMALL_BATCH_BYTES)
+		sort->gather_limit = Min(2 * sort->gather_limit, sort->highest_limit);
 	MemoryContextReset(sort->context);
 	sort->batches = batches_create(sort->context, 64, NULL);
 	sort->gathered = 0;
