@@ -230,3 +230,13 @@ def test_every_column_is_as_exported_whatever_the_order_of_rows(db, long_file):
     assert db.value("SELECT count(*) FROM snowcost.query_history") == len(rows)
     assert db.rows(f"TABLE plain EXCEPT SELECT {columns} FROM snowcost.query_history LIMIT 1") == []
     assert db.value("SELECT sum(queries) FROM snowcost_internal.query_details") == len(rows)
+
+
+def test_details_are_read_before_rows_are_sorted(db, long_file):
+    """Afterwards, each row would decompress a block."""
+    db.run(LOAD, str(long_file))
+    db.run("SET enable_hashagg = off; SET max_parallel_workers_per_gather = 0")
+    [explained] = db.value("""EXPLAIN (VERBOSE, FORMAT JSON)
+                              SELECT min(query_text) FROM snowcost.query_history GROUP BY user_name""")
+    [sort] = [node for node in explained["Plan"]["Plans"] if node["Node Type"] == "Sort"]
+    assert any("element_of" in column for column in sort["Output"])

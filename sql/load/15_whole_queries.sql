@@ -1,6 +1,6 @@
 -- elements[place], but the array is decompressed only when the block changes.
 CREATE FUNCTION snowcost_internal.element_of(elements anyarray, block bigint, place smallint) RETURNS anyelement
-LANGUAGE c STABLE STRICT PARALLEL SAFE
+LANGUAGE c STABLE PARALLEL SAFE
 AS 'MODULE_PATHNAME', 'snowcost_element_of';
 
 -- The array with NULL at these places.
@@ -18,12 +18,16 @@ BEGIN
     INTO elements, erasures
     FROM pg_attribute WHERE attrelid = 'snowcost_internal.query_details'::regclass AND attndims > 0;
 
-    -- The planner drops the join from a statement that reads no detail.
+    -- The join with nothing changes no row. It makes the planner call element_of(), which is not strict, while a
+    -- block's queries are still together. After a sort, each row would decompress a block.
     EXECUTE format('
         CREATE VIEW snowcost_internal.whole_queries AS
-        SELECT query.*, %s
-        FROM snowcost_internal.query_history AS query
-        LEFT JOIN snowcost_internal.query_details AS details ON block = details_block', elements);
+        SELECT whole.*
+        FROM (SELECT) AS nothing
+        LEFT JOIN (SELECT query.*, %s
+                   FROM snowcost_internal.query_history AS query
+                   LEFT JOIN snowcost_internal.query_details AS details ON block = details_block) AS whole ON true
+        WHERE account_id IS NOT NULL', elements);
 
     -- Nothing is to stay of a query that was deleted or replaced.
     EXECUTE format('

@@ -53,6 +53,8 @@ snowcost_element_of(PG_FUNCTION_ARGS)
 	CachedArray *cached = fcinfo->flinfo->fn_extra;
 	int place = PG_GETARG_INT16(2) - 1;
 
+	if (PG_ARGISNULL(0) || PG_ARGISNULL(1) || PG_ARGISNULL(2))
+		PG_RETURN_NULL();
 	if (cached == NULL)
 	{
 		cached = fcinfo->flinfo->fn_extra =
