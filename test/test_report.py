@@ -291,7 +291,7 @@ def test_the_summary_of_a_simulation_is_labelled(db, folder):
     ({}, "TIMEZONE=UTC"),
     ({"timezone": "UTC", "credit_price": ".50"}, "CREDIT_PRICE=2.50"),
     ({"timezone": "UTC", "credit_price": "three"}, "invalid value for CREDIT_PRICE"),
-    ({"timezone": "Mars\x1b[2J\u202e"}, "Mars [2J "),
+    ({"timezone": "Mars\x1b[2J\u202e"}, "Mars?[2J "),
     ({"timezone": "UTC", "credit_price": "2.50"}, "Total, 1 May 2025: $5.00 (2.00 credits; no storage is included)"),
 ])
 def test_the_summary_speaks_of_makes_variables(db, folder, variables, expected):

@@ -5,8 +5,10 @@ CREATE TYPE snowcost_internal.warehouse_total AS (
 );
 
 -- Largest first. Days are added in order, so that no digit depends on the plan.
+-- Prices have no statistics, and only a hash joins them in linear time whatever is estimated.
 CREATE FUNCTION snowcost_internal.warehouse_totals(page snowcost_internal.page) RETURNS snowcost_internal.warehouse_total[]
-LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off SET enable_nestloop = off AS $$
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
+SET enable_nestloop = off SET enable_mergejoin = off AS $$
 BEGIN
     RETURN ARRAY(
         SELECT (account_id, account, key, sizes[cardinality(sizes)], settings[cardinality(settings)], queries,
