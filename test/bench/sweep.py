@@ -1,7 +1,9 @@
 """Every public function and view on inputs that nothing was tuned to, under default work_mem and JIT.
 
 What only reads is timed through psql, through a view and as a materialized view's refresh, and what writes through
-psql. Each time is of a new connection, with every row sent. SHAPES=name,... picks the inputs whose names start so.
+psql. Each time is of a new connection, with every row sent.
+
+SHAPES=regex picks inputs by name, and SHOWN=n prints the n slowest statements of each.
 """
 
 import os
@@ -13,7 +15,7 @@ import time
 from harness import SERVER
 from support import simulate
 
-SHOWN = 5
+SHOWN = int(os.environ.get("SHOWN", 5))
 TIMEOUT = 30
 
 # Simulated accounts have every view. Per shape: the share of the rows, and the simulator's options.
@@ -106,7 +108,8 @@ def check_nothing_is_missing(database):
     """Views come from the catalog, so only a function can be forgotten."""
     calls = [*REPORTS, FORECAST, *WRITERS, *FILLERS, *COORDINATOR, REPLICA]
     swept = set(called(" ".join([*map(select, calls), *ON_TABLES])))
-    public = {name for name, in database.rows("SELECT proname FROM pg_proc WHERE pronamespace = 'snowcost'::regnamespace")}
+    public = set(database.value("SELECT array_agg(proname::text) FROM pg_proc"
+                                " WHERE pronamespace = 'snowcost'::regnamespace"))
     assert public == swept, f"the sweep and the extension differ in {sorted(public ^ swept)}"
 
 
@@ -143,9 +146,9 @@ class Timings:
 
     def print(self, queries):
         self.database.close()
-        self.bench.note(self.shape, f"{queries:,} queries, {len(self.seconds)} statements; seconds in psql, view, refresh")
+        self.bench.note(self.shape, f"{queries:,} queries, {len(self.seconds)} statements; psql, view, refresh (s)")
         slowest = sorted(self.seconds, key=lambda name: -max(self.seconds[name]))
-        for name in slowest[:int(os.environ.get("SHOWN", SHOWN))]:
+        for name in slowest[:SHOWN]:
             print(f"    {name.replace(ALL, 'all')[:42]:42}", *(f"{way:6.2f}" for way in self.seconds[name]), flush=True)
 
 
@@ -214,8 +217,8 @@ def run(bench):
     admin.close()
 
     folder = bench.folder / "sweep"
-    wanted = tuple(os.environ.get("SHAPES", "").split(","))
-    for shape in (shape for shape in (*SIMULATED, *DRAWN, *OWN_TABLES) if shape.startswith(wanted)):
+    wanted = re.compile(os.environ.get("SHAPES", ""))
+    for shape in filter(wanted.search, (*SIMULATED, *DRAWN, *OWN_TABLES)):
         timings = Timings(bench, shape)
         if shape in SIMULATED:
             share, *options = SIMULATED[shape]
