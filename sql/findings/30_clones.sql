@@ -12,7 +12,7 @@ BEGIN
                first_value(is_dropped) OVER family AS owner_is_dropped,
                first_value(coalesce(snowcost_internal.plain_name(database_name, schema_name, table_name), 'id ' || table_id))
                    OVER family AS owner
-        FROM snowcost_internal.family_members(snapshot)
+        FROM snowcost_internal.family_members(snapshot, min_bytes)
         WINDOW family AS (PARTITION BY clone_group_id ORDER BY retained_for_clone_bytes DESC, table_id
                           ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
     ), families AS (
@@ -24,7 +24,7 @@ BEGIN
             SELECT 'DROP ' || keyword || ' ' || snowcost_internal.quote_name(database_name, schema_name, table_name) || ';'
             FROM snowcost_internal.table_definition(snapshot.account_id, snapshot.tables_date, table_id,
                                                     ARRAY[database_name, schema_name, table_name])) AS fix (drop_clone)
-        WHERE retained >= min_bytes AND NOT is_dropped AND table_id <> clone_group_id AND retained_for_clone_bytes < retained
+        WHERE NOT is_dropped AND table_id <> clone_group_id AND retained_for_clone_bytes < retained
         GROUP BY clone_group_id, retained, owner, owner_is_dropped
         HAVING every(drop_clone IS NOT NULL AND time_travel_bytes + failsafe_bytes = 0 AND table_id <> ALL (read_ids)
                      AND snowcost_internal.access_name(database_name, schema_name, table_name) <> ALL (read_names))

@@ -26,19 +26,24 @@ BEGIN
     SELECT * INTO reads FROM snowcost_internal.accessed_tables(snapshot.account_id, period.first_day, reading => true);
     SELECT * INTO writes FROM snowcost_internal.accessed_tables(snapshot.account_id, period.first_day, reading => false);
 
-    SELECT array_agg(t) FILTER (WHERE time_travel_bytes + failsafe_bytes >= min_bytes
-                                  AND (failsafe_bytes / 2 >= active_bytes OR time_travel_bytes >= active_bytes / 4)),
-           array_agg(t) FILTER (WHERE is_unread)
+    SELECT array_agg(t) FILTER (WHERE has_history), array_agg(t) FILTER (WHERE is_unread)
     INTO large, unread
     FROM (SELECT * FROM snowcost_internal.name_digests WHERE snapshot.is_digested AND account_id = snapshot.account_id
           UNION ALL
           SELECT * FROM snowcost_internal.digest_names(snapshot) WHERE NOT snapshot.is_digested) AS t,
          LATERAL (SELECT snowcost_internal.access_name(database_name, schema_name, table_name)) AS plain (name),
          LATERAL (SELECT period.obstacle IS NULL AND table_id <> ALL (reads.ids) AND name <> ALL (reads.names))
-             AS access (is_unread)
-    WHERE versions = dropped_versions + 1 AND NOT has_iceberg AND keyword IS NOT NULL
-      AND (database_name, schema_name, table_name) IS NOT NULL
-      AND (total_bytes >= min_bytes OR is_unread AND (table_id = ANY (writes.ids) OR name = ANY (writes.names)));
+             AS access (is_unread),
+         -- It spares protection_findings() the many tables that none of its rules can apply to.
+         LATERAL (SELECT total_bytes >= min_bytes
+                         AND (failsafe_bytes / 2 >= active_bytes AND time_travel_bytes + failsafe_bytes >= min_bytes
+                              OR time_travel_bytes >= greatest(min_bytes, active_bytes / 4) AND (is_transient OR retention_days > 1)))
+             AS protection (has_history)
+    -- The CASE keeps the first test first: it reads few columns, and few rows pass.
+    WHERE CASE WHEN has_history
+                 OR is_unread AND (total_bytes >= min_bytes OR table_id = ANY (writes.ids) OR name = ANY (writes.names))
+               THEN versions = dropped_versions + 1 AND NOT has_iceberg AND keyword IS NOT NULL
+                    AND (database_name, schema_name, table_name) IS NOT NULL END;
 
     RETURN QUERY
     SELECT finding.* FROM unnest(large) AS t, snowcost_internal.protection_findings(t) AS finding

@@ -50,16 +50,15 @@ BEGIN ATOMIC
     GROUP BY table_name, schema_name, database_name;
 END;
 
--- Rows go in by falling cost, the order in which they are mostly read.
 CREATE FUNCTION snowcost_internal.store_digests(latest snowcost_internal.storage_snapshot) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off
 SET plan_cache_mode = force_custom_plan SET enable_nestloop = off SET enable_mergejoin = off AS $$
 BEGIN
     INSERT INTO snowcost_internal.version_digests
-    SELECT * FROM snowcost_internal.digest_versions(latest) ORDER BY billed_bytes DESC;
+    SELECT * FROM snowcost_internal.digest_versions(latest);
     latest.is_digested := true;
     INSERT INTO snowcost_internal.name_digests
-    SELECT * FROM snowcost_internal.digest_names(latest) ORDER BY billed_bytes DESC;
+    SELECT * FROM snowcost_internal.digest_names(latest);
     INSERT INTO snowcost_internal.digested_snapshots
     VALUES (latest.account_id, latest.snapshot_date, latest.earlier_dates, latest.tables_date, latest.iceberg_ids,
             latest.iceberg_names, latest.account, latest.price, latest.currency);

@@ -44,7 +44,8 @@ BEGIN ATOMIC
                                                        ARRAY[database_name, schema_name, table_name]) ON true
           WHERE NOT latest_only AND NOT is_latest) AS versions,
          LATERAL (SELECT CASE WHEN is_iceberg THEN 0 * price ELSE price END) AS priced (own_price)
-    WHERE NOT is_stored OR account_id = ANY (ARRAY(TABLE snowcost_internal.priced_accounts));
+    WHERE NOT is_stored
+       OR EXISTS (TABLE snowcost_internal.priced_accounts) AND account_id = ANY (ARRAY(TABLE snowcost_internal.priced_accounts));
 END;
 
 CREATE VIEW snowcost.table_storage_cost AS SELECT * FROM snowcost_internal.table_costs(latest_only => true);

@@ -16,7 +16,8 @@ FROM (SELECT *, true AS is_stored, stored_account AS account, stored_currency AS
       FROM snowcost_internal.repriced_accounts JOIN snowcost_internal.name_digests AS digest USING (account_id)
       UNION ALL
       SELECT *, false, stored_account, stored_currency, stored_cost FROM snowcost_internal.undigested_names()) AS names
-WHERE NOT is_stored OR account_id = ANY (ARRAY(TABLE snowcost_internal.priced_accounts));
+WHERE NOT is_stored
+   OR EXISTS (TABLE snowcost_internal.priced_accounts) AND account_id = ANY (ARRAY(TABLE snowcost_internal.priced_accounts));
 COMMENT ON VIEW snowcost.storage_by_name IS 'table_storage_cost with dropped and replaced versions under their table''s name';
 
 CREATE VIEW snowcost.storage_by_schema AS

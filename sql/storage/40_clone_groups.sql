@@ -1,17 +1,22 @@
--- A snapshot's clones, the tables that retain bytes, and the origins of both.
-CREATE FUNCTION snowcost_internal.family_members(snapshot snowcost_internal.storage_snapshot)
+-- A snapshot's clones, the tables that retain bytes, and the origins of both, in the families that retain enough.
+CREATE FUNCTION snowcost_internal.family_members(snapshot snowcost_internal.storage_snapshot, min_retained bigint)
 RETURNS TABLE (clone_group_id bigint, table_id bigint, database_name text, schema_name text, table_name text,
                is_dropped boolean, is_transient boolean, active_bytes bigint, time_travel_bytes bigint,
                failsafe_bytes bigint, retained_for_clone_bytes bigint, total_bytes bigint, own_price float8,
                created_at timestamptz)
-STABLE PARALLEL SAFE ROWS 10 SET jit = off SET enable_seqscan = off
-BEGIN ATOMIC
+LANGUAGE plpgsql STABLE PARALLEL SAFE ROWS 10
+SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off SET plan_cache_mode = force_custom_plan AS $$
+#variable_conflict use_column
+BEGIN
+    RETURN QUERY
     SELECT clone_group_id, table_id, database_name, schema_name, table_name, is_dropped, is_transient,
            active_bytes, time_travel_bytes, failsafe_bytes, retained_for_clone_bytes, total_bytes, own_price, created_at
     FROM snowcost_internal.table_versions(snapshot)
-    WHERE table_id = ANY (ARRAY(SELECT unnest(ARRAY[table_id, clone_group_id])
-                                FROM snowcost_internal.table_versions(snapshot) WHERE in_family));
-END;
+    WHERE table_id = ANY (ARRAY(SELECT unnest(array_agg(table_id) || clone_group_id)
+                                FROM snowcost_internal.table_versions(snapshot) WHERE in_family GROUP BY clone_group_id
+                                HAVING snowcost_internal.sum_bytes(retained_for_clone_bytes) >= min_retained));
+END
+$$;
 
 CREATE VIEW snowcost_internal.live_clones AS
 SELECT account_id, clone_group_id, table_id, database_name, schema_name, table_name, is_transient
@@ -43,7 +48,7 @@ FROM snowcost_internal.storage_snapshots(latest_only => true) AS snapshot, LATER
     -- One sort orders every array.
     FROM (SELECT *, coalesce(snowcost_internal.plain_name(database_name, schema_name, table_name),
                              'id ' || table_id::text) AS name
-          FROM snowcost_internal.family_members(snapshot) ORDER BY clone_group_id, table_id) AS named
+          FROM snowcost_internal.family_members(snapshot, 0) ORDER BY clone_group_id, table_id) AS named
     GROUP BY clone_group_id) AS families;
 COMMENT ON VIEW snowcost.clone_groups IS
     'each family of clones in the latest snapshot: its bytes, its dropped members, and the clones that hold dead bytes';

@@ -89,13 +89,17 @@ LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET 
 DECLARE
     account_ids integer[] := snowcost_internal.report_accounts(account);
     wanted_id bigint := CASE WHEN wanted ~ '^[0-9]{1,18}$' THEN wanted::bigint END;
+    parts text[] := string_to_array(upper(left(wanted, 767) COLLATE "C"), '.');    -- three names of 255
+    -- One of these is the table's own name, which is quicker to compare than the whole.
+    endings text[] := ARRAY(SELECT array_to_string(parts[first:], '.') FROM generate_subscripts(parts, 1) AS first);
     matches bigint;
 BEGIN
     SELECT v.account_id, array_agg(table_id), count(*) OVER (PARTITION BY name = wanted) INTO account_id, table_ids, matches
     FROM snowcost_internal.latest_versions AS v,
          LATERAL (SELECT snowcost_internal.plain_name(database_name, schema_name, table_name)) AS plain (name)
     WHERE v.account_id = ANY (account_ids)
-      AND CASE WHEN wanted_id IS NULL THEN upper(name COLLATE "C") = upper(wanted COLLATE "C") ELSE table_id = wanted_id END
+      AND CASE WHEN wanted_id IS NOT NULL THEN table_id = wanted_id
+               WHEN upper(table_name COLLATE "C") = ANY (endings) THEN upper(name COLLATE "C") = upper(wanted COLLATE "C") END
     GROUP BY v.account_id, name, database_name, schema_name
     ORDER BY name = wanted DESC LIMIT 1;
 
