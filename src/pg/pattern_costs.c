@@ -14,6 +14,7 @@
 #include "miscadmin.h"
 
 #include "ledger/scan.h"
+#include "pg/huge_pages.h"
 #include "pg/pattern_texts.h"
 #include "pg/radix_sort.h"
 #include "pg/rollup_sums.h"
@@ -120,7 +121,7 @@ cost_rank(double cost)
 static CostRow *
 dearest_first(const CostRow *rows, size_t count)
 {
-	CostRow *sorted = palloc_extended(mul_size(count, sizeof(CostRow)), MCXT_ALLOC_HUGE);
+	CostRow *sorted = allocate_huge_pages(CurrentMemoryContext, mul_size(count, sizeof(CostRow)));
 	Ranked *order = palloc_extended(mul_size(count, sizeof(Ranked)), MCXT_ALLOC_HUGE);
 
 	for (size_t i = 0; i < count; i++)
@@ -186,8 +187,9 @@ begin_next_bill(Report *report)
 
 	if (report->rows)
 		pfree(report->rows);
-	report->rows = unsorted = palloc_extended(
-		mul_size(bill->sums.entries + list_length(bill->lines), sizeof(CostRow)), MCXT_ALLOC_HUGE);
+	report->rows = unsorted = allocate_huge_pages(
+		CurrentMemoryContext,
+		mul_size(bill->sums.entries + list_length(bill->lines), sizeof(CostRow)));
 	report->count = report->next = report->batch_end = 0;
 	each_total(&bill->sums, take_total, report);
 	foreach (cell, bill->lines)

@@ -8,8 +8,6 @@
  */
 #include "postgres.h"
 
-#include <sys/mman.h>
-
 #include "access/detoast.h"
 #include "access/genam.h"
 #include "access/itup.h"
@@ -27,6 +25,7 @@
 #include "utils/snapmgr.h"
 
 #include "ledger/scan.h"
+#include "pg/huge_pages.h"
 #include "pg/pattern_texts.h"
 #include "pg/radix_sort.h"
 
@@ -35,8 +34,6 @@
 
 /* Longer values are usually compressed or kept out of line. */
 #define ROW_BYTES 2048
-
-#define HUGE_PAGE ((size_t) 2 * 1024 * 1024)
 
 struct PatternTexts
 {
@@ -136,7 +133,6 @@ pattern_batch_size(void)
 	return Min(get_hash_memory_limit(), MaxAllocSize) / (ROW_BYTES / 2);
 }
 
-/* Huge pages, where the system has them, make it much quicker to fill. */
 static void
 reserve_room(PatternTexts *texts, size_t bytes)
 {
@@ -144,13 +140,8 @@ reserve_room(PatternTexts *texts, size_t bytes)
 		return;
 	if (texts->room)
 		pfree(texts->room);
-	texts->room = MemoryContextAlloc(GetMemoryChunkContext(texts), bytes);
+	texts->room = allocate_huge_pages(GetMemoryChunkContext(texts), bytes);
 	texts->room_bytes = bytes;
-#ifdef MADV_HUGEPAGE
-	if (bytes >= 2 * HUGE_PAGE)
-		madvise(texts->room + (TYPEALIGN(HUGE_PAGE, texts->room) - (uintptr_t) texts->room),
-				bytes - HUGE_PAGE, MADV_HUGEPAGE);
-#endif
 }
 
 /* NULL if the index entry was that of a deleted row. */

@@ -30,11 +30,15 @@
 #include "utils/typcache.h"
 
 #include "pg/compat.h"
+#include "pg/huge_pages.h"
 #include "pg/rollup_sums.h"
 
 /* About this many entries are summed at a time. */
 #define RANGE_ENTRIES 1024
 #define BUCKETS 1024
+
+/* From here on, arrays are worth keeping in huge pages. */
+#define MANY_ENTRIES 50000
 
 #define SH_PREFIX totals
 #define SH_ELEMENT_TYPE KeyTotal
@@ -90,7 +94,7 @@ typedef struct Bucket
 	double credits;
 } Bucket;
 
-static int
+int
 element_count(ArrayType *array)
 {
 	return ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array));
@@ -105,8 +109,7 @@ check_length(ArrayType *array, int length)
 							   length)));
 }
 
-/* The elements of an array of 8-byte numbers. */
-static const void *
+const void *
 numbers_of(ArrayType *array, int length)
 {
 	check_length(array, length);
@@ -116,10 +119,27 @@ numbers_of(ArrayType *array, int length)
 	return ARR_DATA_PTR(array);
 }
 
+/* Keeps the elements of an array, if one is given. */
 static const void *
-numbers(NullableDatum array, int length)
+keep_numbers(RollupSums *sums, NullableDatum argument, int length)
 {
-	return array.isnull ? NULL : numbers_of(DatumGetArrayTypePCopy(array.value), length);
+	size_t bytes = length * sizeof(int64);
+	ArrayType *array;
+
+	if (argument.isnull)
+		return NULL;
+	if (!sums->room || bytes > sums->room_bytes)
+	{
+		sums->room_bytes = sums->entries < MANY_ENTRIES ? bytes : Max(bytes, 16 * HUGE_PAGE_BYTES);
+		sums->room = allocate_huge_pages(CurrentMemoryContext, sums->room_bytes);
+	}
+	array = DatumGetArrayTypeP(argument.value);
+	memcpy(sums->room, numbers_of(array, length), bytes);
+	if (PointerGetDatum(array) != argument.value)
+		pfree(array);
+	sums->room_bytes -= bytes;
+	sums->room += bytes;
+	return sums->room - bytes;
 }
 
 /* A NULL price leaves its service out. */
@@ -147,15 +167,17 @@ service_prices(NullableDatum prices)
 }
 
 static Rollup *
-read_rollup(const NullableDatum *arguments)
+read_rollup(RollupSums *sums, const NullableDatum *arguments)
 {
 	Rollup *rollup = palloc0(sizeof(Rollup));
-	ArrayType *keys = DatumGetArrayTypePCopy(arguments[ROLLUP_KEYS].value);
+	ArrayType *keys = DatumGetArrayTypeP(arguments[ROLLUP_KEYS].value);
 
 	rollup->day = arguments[ROLLUP_DAY].isnull ? DATEVAL_NOBEGIN
 											   : DatumGetDateADT(arguments[ROLLUP_DAY].value);
 	rollup->length = element_count(keys);
-	rollup->keys = numbers_of(keys, rollup->length);
+	rollup->keys = keep_numbers(sums, (NullableDatum){PointerGetDatum(keys)}, rollup->length);
+	if (PointerGetDatum(keys) != arguments[ROLLUP_KEYS].value)
+		pfree(keys);
 	for (int i = 1; i < rollup->length; i++)
 		if (rollup->keys[i] < rollup->keys[i - 1])
 			ereport(ERROR, (errcode(ERRCODE_INVALID_PARAMETER_VALUE),
@@ -164,14 +186,15 @@ read_rollup(const NullableDatum *arguments)
 	rollup->other_prices = service_prices(arguments[ROLLUP_OTHER_PRICES]);
 	for (int service = 0; service < SERVICES; service++)
 		if (rollup->prices.wanted[service])
-			rollup->credits[service] = numbers(arguments[ROLLUP_CREDITS + service], rollup->length);
+			rollup->credits[service] =
+				keep_numbers(sums, arguments[ROLLUP_CREDITS + service], rollup->length);
 
 	/* Where a day's services are in several currencies, its queries count under that of compute. */
 	if (rollup->prices.wanted[0])
 	{
-		rollup->queries = numbers(arguments[ROLLUP_QUERIES], rollup->length);
-		rollup->naive_credits = numbers(arguments[ROLLUP_NAIVE_CREDITS], rollup->length);
-		rollup->execution_ms = numbers(arguments[ROLLUP_EXECUTION_MS], rollup->length);
+		rollup->queries = keep_numbers(sums, arguments[ROLLUP_QUERIES], rollup->length);
+		rollup->naive_credits = keep_numbers(sums, arguments[ROLLUP_NAIVE_CREDITS], rollup->length);
+		rollup->execution_ms = keep_numbers(sums, arguments[ROLLUP_EXECUTION_MS], rollup->length);
 	}
 	return rollup;
 }
@@ -183,7 +206,7 @@ add_rollup(RollupSums *sums, const NullableDatum *arguments)
 
 	if (arguments[ROLLUP_KEYS].isnull)
 		return;
-	rollup = read_rollup(arguments);
+	rollup = read_rollup(sums, arguments);
 	sums->rollups = lappend(sums->rollups, rollup);
 	sums->entries += rollup->length;
 }
@@ -474,44 +497,4 @@ sum_rollups_final(PG_FUNCTION_ARGS)
 	}
 	PG_RETURN_ARRAYTYPE_P(
 		construct_array(rows, (int) leaders.count, row_type, -1, false, TYPALIGN_DOUBLE));
-}
-
-static int
-compare_keys(const void *first, const void *second)
-{
-	int64 a = *(const int64 *) first;
-	int64 b = *(const int64 *) second;
-
-	return (a > b) - (a < b);
-}
-
-/*
- * rollup_entries(keys, wanted, entries): the entry beside each wanted key, or NULL.
- * Subscripting in SQL would read the whole stored array again for each.
- */
-PG_FUNCTION_INFO_V1(rollup_entries);
-Datum
-rollup_entries(PG_FUNCTION_ARGS)
-{
-	ArrayType *entries = PG_GETARG_ARRAYTYPE_P(2);
-	int length = element_count(entries);
-	int wanted_length = element_count(PG_GETARG_ARRAYTYPE_P(1));
-	const int64 *keys = numbers(fcinfo->args[0], length);
-	const int64 *wanted = numbers(fcinfo->args[1], wanted_length);
-	ArrayBuildState *result = initArrayResult(ARR_ELEMTYPE(entries), CurrentMemoryContext, false);
-	Datum *values;
-	bool *nulls;
-
-	deconstruct_array(entries, result->element_type, result->typlen, result->typbyval,
-					  result->typalign, &values, &nulls, &length);
-	for (int i = 0; i < wanted_length; i++)
-	{
-		const int64 *found = bsearch(&wanted[i], keys, length, sizeof(int64), compare_keys);
-
-		CHECK_FOR_INTERRUPTS();
-		accumArrayResult(result, found ? values[found - keys] : 0, !found || nulls[found - keys],
-						 result->element_type, CurrentMemoryContext);
-	}
-	PG_RETURN_DATUM(makeMdArrayResult(result, wanted_length > 0, &wanted_length, (int[]){1},
-									  CurrentMemoryContext, false));
 }

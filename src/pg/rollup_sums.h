@@ -6,6 +6,7 @@
 #define SNOWCOST_ROLLUP_SUMS_H
 
 #include "nodes/pg_list.h"
+#include "utils/array.h"
 
 #include "pg/key_total.h"
 
@@ -31,8 +32,15 @@ typedef struct RollupSums
 {
 	List *rollups;
 	uint64 entries;
+	char *room; /* for the next arrays */
+	size_t room_bytes;
 	size_t top; /* how many totals the aggregate returns */
 } RollupSums;
+
+extern int element_count(ArrayType *array);
+
+/* The elements of an array of 8-byte numbers, which must have that length and no nulls. */
+extern const void *numbers_of(ArrayType *array, int length);
 
 /* Copies the day into the current memory context. */
 extern void add_rollup(RollupSums *sums, const NullableDatum *arguments);
