@@ -13,6 +13,7 @@ import subprocess
 import time
 
 from harness import SERVER
+from ledger_state import relations
 from support import simulate
 
 SHOWN = int(os.environ.get("SHOWN", 5))
@@ -22,6 +23,7 @@ TIMEOUT = 30
 SIMULATED = {
     "small account": (4500, "--days", 7),
     "a year": (90, "--days", 365),
+    "stale statistics": (90, "--days", 120),
 }
 # Per shape: the share of the rows, warehouses, a query's seconds, and its text.
 DRAWN = {
@@ -132,8 +134,13 @@ class Timings:
         assert done.returncode == 0, f"{sql}: {done.stderr}"
         return time.perf_counter() - start
 
-    def write(self, call, database="sweep"):
-        self.seconds[call.split("('/")[0]] = [self.psql(select(call), database)]
+    def write(self, calls, database="sweep"):
+        """Each needs those before it, so a timeout ends the list."""
+        for call in calls:
+            seconds = self.psql(select(call), database)
+            self.seconds[call.split("('/")[0]] = [seconds]
+            if seconds == float("inf"):
+                break
 
     def read(self, name, sql):
         self.database.run(f"CREATE VIEW plain AS {sql}; CREATE MATERIALIZED VIEW kept AS {sql} WITH NO DATA")
@@ -170,14 +177,24 @@ def link_to_sweep(database):
                     CREATE USER MAPPING FOR CURRENT_USER SERVER itself""", str(SERVER))
 
 
+def freeze_statistics(database, folder):
+    """They stay those of another account's two days, so the planner expects about one row of whatever comes next."""
+    for table in relations(database, "r"):
+        database.run(f"ALTER TABLE {table} SET (autovacuum_enabled = off)")
+    simulate(folder, "--account", "Z", "--start", "2025-04-01", "--days", 2, "--queries", 2000,
+             "--views", "query_history,warehouse_metering_history")
+    database.run("SELECT count(*) FROM snowcost.load(%s); SELECT snowcost.refresh(); ANALYZE", str(folder))
+    shutil.rmtree(folder)
+
+
 def sweep_ledger(timings, folder, reports):
     database = timings.database
     database.run("SELECT snowcost.configure('credit_price', 3)")
-    for call in FILLERS:
-        timings.write(call.format(folder=folder))
+    timings.write(call.format(folder=folder) for call in FILLERS)
     shutil.rmtree(folder)
     database.run("CREATE TABLE some_role AS SELECT min(role_name) FROM snowcost.query_history")
-    database.run("VACUUM ANALYZE")
+    if timings.shape != "stale statistics":
+        database.run("VACUUM ANALYZE")
     queries = database.value("SELECT count(*) FROM snowcost.query_history")
 
     views = database.rows("SELECT relname FROM pg_class WHERE relnamespace = 'snowcost'::regnamespace"
@@ -190,12 +207,9 @@ def sweep_ledger(timings, folder, reports):
     coordinator = timings.bench.database("coordinator")
     link_to_sweep(coordinator)
     coordinator.close()
-    for call in COORDINATOR:
-        timings.write(call, "coordinator")
+    timings.write(COORDINATOR, "coordinator")
     has_whole_month = database.value("SELECT max(usage_date) > '2025-05-31' FROM snowcost.daily_spend")
-    for call in WRITERS:
-        if has_whole_month or "_month" not in call:
-            timings.write(call)
+    timings.write(call for call in WRITERS if has_whole_month or "_month" not in call)
     timings.print(queries)
 
 
@@ -206,7 +220,7 @@ def sweep_own_table(timings, definition):
     database.run(definition)
     database.run("ANALYZE own, metering")
     timings.read_tables(queries="own", metering="metering", account="")
-    timings.write(REPLICA)
+    timings.write([REPLICA])
     timings.print(database.value("SELECT count(*) FROM own"))
 
 
@@ -220,6 +234,8 @@ def run(bench):
     wanted = re.compile(os.environ.get("SHAPES", ""))
     for shape in filter(wanted.search, (*SIMULATED, *DRAWN, *OWN_TABLES)):
         timings = Timings(bench, shape)
+        if shape == "stale statistics":
+            freeze_statistics(timings.database, folder)
         if shape in SIMULATED:
             share, *options = SIMULATED[shape]
             sweep_ledger(timings, simulate(folder, "--queries", bench.rows // share, *options), [*REPORTS, FORECAST])
