@@ -165,6 +165,20 @@ def test_a_snapshot_that_lacks_columns_says_so(db, load, lacking):
     assert "storage_columns_missing" not in problems(db)
 
 
+def test_an_empty_snapshot_is_reported_until_the_next(db, load):
+    load(METRICS, [])
+    assert "has no rows" in problems(db)["empty_storage_snapshot"]
+    load(METRICS, [[1, "D", "S", "T", TB, 0, 0, 0]])
+    assert "empty_storage_snapshot" not in problems(db)
+
+
+def test_a_forecast_says_when_a_retention_cannot_be_had(db, load):
+    load(METRICS + " is_transient", [[1, "D", "S", "T", TB, TB, 0, 0, "YES"]])
+    load("table_id retention_time", [[1, 1]])
+    assert db.value("SELECT max(total_bytes) FROM snowcost.storage_forecast('D.S.T', 5, 30)") == 2 * TB
+    assert "at most 1 day" in db.connection.notices[-1]
+
+
 def test_snapshots_and_totals_that_disagree_are_reported(db, load):
     load(USAGE, [[day, 9 * TB, 0, TB] for day in june()])
     load(METRICS, [[1, "D", "S", "T", TB, 0, 0, 0]], as_of="2025-06-10")
@@ -191,8 +205,9 @@ def test_table_costs_follow_every_change_before_and_after_refresh(db, load, fold
     def check(*expected):
         for _ in ("before", "after"):
             for view in ("table_storage_cost", "storage_by_name"):
-                assert db.rows(f"""SELECT account, table_name, retention_days, monthly_cost, currency FROM snowcost.{view}
-                                   ORDER BY monthly_cost DESC LIMIT 5""") == [*expected, ("B", "U", None, 15, "USD")]
+                assert db.rows(f"""SELECT account, table_name, retention_days, monthly_cost, currency
+                                   FROM snowcost.{view} ORDER BY monthly_cost DESC LIMIT 5
+                                """) == [*expected, ("B", "U", None, 15, "USD")]
             db.run("SELECT snowcost.refresh()")
         assert db.value("SELECT bool_and(is_priced) FROM snowcost_internal.storage_snapshots(true)")
 

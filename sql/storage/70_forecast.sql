@@ -177,6 +177,10 @@ BEGIN
         RAISE WARNING 'the retention of "%" is not known, and is taken to be 1 day', table_name
             USING HINT = 'Load an export of ACCOUNT_USAGE.TABLES.';
     END IF;
+    IF retention_days > 1 AND coalesce(is_transient, present.is_transient) THEN
+        RAISE WARNING 'a transient table keeps at most 1 day of Time Travel, so that is the retention used'
+            USING HINT = 'Pass is_transient => false to see a permanent table with that retention.';
+    END IF;
 
     RETURN QUERY
     SELECT day, summed.snapshot_date + day, (changed.bytes).active_bytes, (changed.bytes).time_travel_bytes,

@@ -175,5 +175,14 @@ END;
 CREATE VIEW snowcost_internal.storage_health AS
 SELECT * FROM snowcost_internal.snapshot_problems()
 UNION ALL
-SELECT * FROM snowcost_internal.storage_bill_problems();
+SELECT * FROM snowcost_internal.storage_bill_problems()
+UNION ALL
+-- An export without rows belongs to no account. The parts of one unload are loaded together.
+SELECT NULL, 'warning', 'empty_storage_snapshot',
+       format('The last export of TABLE_STORAGE_METRICS, "%s", has no rows, so table costs are missing or older.', min(file)),
+       'Export it from ACCOUNT_USAGE. In INFORMATION_SCHEMA, only ACCOUNTADMIN sees its rows.'
+FROM snowcost_internal.load_log
+WHERE view = 'table_storage_metrics'
+  AND loaded_at = (SELECT max(loaded_at) FROM snowcost_internal.load_log WHERE view = 'table_storage_metrics')
+HAVING sum(rows_read) = 0;
 
