@@ -15,6 +15,7 @@
 #include "access/table.h"
 #include "catalog/dependency.h"
 #include "commands/sequence.h"
+#include "miscadmin.h"
 #include "utils/array.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -147,6 +148,41 @@ set_array(const Details *details, Row *block, int detail, Row **rows, int nrows)
 													 column->attbyval, column->attalign)));
 }
 
+/* A copy of the block's row, or NULL. */
+static HeapTuple
+fetch_block(const Details *details, int64 number)
+{
+	Relation table = table_open(details->blocks->table, AccessShareLock);
+	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&key, BLOCK + 1, BTEqualStrategyNumber, F_INT8EQ, Int64GetDatum(number));
+	scan = systable_beginscan(table, details->blocks->key_index, true, snapshot, 1, &key);
+	tuple = heap_copytuple(systable_getnext(scan));
+	systable_endscan(scan);
+	UnregisterSnapshot(snapshot);
+	table_close(table, AccessShareLock);
+	return tuple;
+}
+
+/* The sequence is behind where rows were copied without it, as by logical replication. */
+static int64
+unused_block_number(const Details *details)
+{
+	for (;;)
+	{
+		int64 number = nextval_internal(details->sequence, false);
+		HeapTuple taken = fetch_block(details, number);
+
+		if (taken == NULL)
+			return number;
+		heap_freetuple(taken);
+		CHECK_FOR_INTERRUPTS();
+	}
+}
+
 void
 details_store(Details *details, Row **rows, int nrows)
 {
@@ -168,7 +204,7 @@ details_store(Details *details, Row **rows, int nrows)
 
 	caller = MemoryContextSwitchTo(writer_row_context(details->writer));
 	block = make_row(details->blocks);
-	set_value(block, BLOCK, Int64GetDatum(nextval_internal(details->sequence, false)));
+	set_value(block, BLOCK, Int64GetDatum(unused_block_number(details)));
 	set_value(block, QUERIES, Int16GetDatum((int16) nmembers));
 	for (int i = 0; i < details->count; i++)
 		set_array(details, block, i, members, nmembers);
@@ -188,16 +224,10 @@ details_store(Details *details, Row **rows, int nrows)
 static void
 read_block(const Details *details, Block *block, int64 number)
 {
-	Relation table = table_open(details->blocks->table, AccessShareLock);
-	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
-	ScanKeyData key;
-	SysScanDesc scan;
-	HeapTuple tuple;
+	HeapTuple tuple = fetch_block(details, number);
 	Row *row = make_row(details->blocks);
 
-	ScanKeyInit(&key, BLOCK + 1, BTEqualStrategyNumber, F_INT8EQ, Int64GetDatum(number));
-	scan = systable_beginscan(table, details->blocks->key_index, true, snapshot, 1, &key);
-	if ((tuple = systable_getnext(scan)) == NULL)
+	if (tuple == NULL)
 		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
 				errmsg("table \"query_details\" lacks block " INT64_FORMAT, number));
 	heap_deform_tuple(tuple, details->blocks->descriptor, row->values, row->nulls);
@@ -212,9 +242,6 @@ read_block(const Details *details, Block *block, int64 number)
 							  &block->values[i], &block->nulls[i], &block->lengths[i]);
 	}
 	block->number = number;
-	systable_endscan(scan);
-	UnregisterSnapshot(snapshot);
-	table_close(table, AccessShareLock);
 }
 
 static const Block *
