@@ -147,7 +147,8 @@ END;
 CREATE TYPE snowcost_internal.day_share AS (account_id integer, usage_date date, share float8, is_guess boolean);
 
 -- The part of a usual day's credits that falls in some of its hours, judged by the eight nearest covered days.
--- An hour that none of them shows is guessed to be like the quietest one, or idle if all they show is a few queries in one hour.
+-- An hour that none of them shows is guessed to be like the quietest one. It is idle if all they show is a few queries
+-- in one hour, or the same hours again and again: exports are hardly cut alike twice.
 CREATE FUNCTION snowcost_internal.usual_share(account integer, day date, first integer, last integer)
 RETURNS snowcost_internal.day_share
 LANGUAGE plpgsql STABLE PARALLEL SAFE
@@ -158,10 +159,11 @@ DECLARE
 BEGIN
     SELECT account, day,
            coalesce(sum(credits) FILTER (WHERE hour BETWEEN first AND last)
-                    / nullif(sum(credits) + (24 - count(*)) * CASE WHEN count(*) > 1 OR is_crowded THEN min(credits) ELSE 0 END, 0), 1),
+                    / nullif(sum(credits) + CASE WHEN min(days) = 1 AND (count(*) > 1 OR is_crowded)
+                                                 THEN (24 - count(*)) * min(credits) ELSE 0 END, 0), 1),
            count(*) < 24 AND sum(credits) > 0
     INTO part
-    FROM (SELECT hour, sum(credits) / sum(days) AS credits
+    FROM (SELECT hour, sum(credits) / sum(days) AS credits, sum(days) AS days
           FROM (SELECT * FROM snowcost_internal.covered_hours(ARRAY[account], day - 60, day + 61)
                 ORDER BY abs(usage_date - day), usage_date LIMIT 8) AS near,
                LATERAL (SELECT hour, credits, 0 FROM snowcost_internal.busy_hours(account, usage_date)

@@ -70,4 +70,10 @@ CALL pg_temp.work('one run', '05-01 06:00', '05-01 07:00');
 CALL pg_temp.rebuild();
 SELECT annual_cost FROM top_patterns(account => 'six hours');
 SELECT annual_cost FROM top_patterns(account => 'one run');
+
+-- The same eight hours on two days far apart are those days' whole work: $8 a day.
+CALL pg_temp.work('far apart', '05-01 09:00', '05-01 17:00');
+CALL pg_temp.work('far apart', '05-15 09:00', '05-15 17:00');
+CALL pg_temp.rebuild();
+SELECT annual_cost FROM top_patterns(account => 'far apart');
 ROLLBACK;
