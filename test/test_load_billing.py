@@ -43,6 +43,9 @@ CASES = {
     "a day is removed, or filtered out": (
         ["1 compute capacity A 1 2; 2 compute capacity A 2 4", "1 compute capacity A 1 2; 3 compute capacity A 3 6"],
         {1: 2, 3: 6}, [FILTERED]),
+    "money without usage is removed, or filtered out": (
+        ["1 compute capacity A 5 10; 1 compute rebate A 0 -4", "1 compute capacity A 5 10; 2 compute capacity A 5 10"],
+        {1: 10, 2: 10}, [FILTERED]),
     "overage joins capacity": (
         ["1 compute capacity A 10 20; 1 compute overage A 1 3",
          "1 compute capacity A 11 22; 2 compute capacity A 3 6"], {1: 22, 2: 6}, []),

@@ -106,7 +106,8 @@ END
 $$;
 
 -- The days on which a replaced export has usage that a filter may have kept out of the more recent ones: they
--- have less of that service, and nothing at all of that line or nothing at all of that day.
+-- have less of that service, and nothing at all of that line or nothing at all of that day. Money without usage,
+-- such as an adjustment, cannot be traced to another line.
 CREATE FUNCTION snowcost_internal.shrunk_days(account integer, view_name text, choices snowcost_internal.billing_choice[])
 RETURNS date[]
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET enable_nestloop = off SET jit = off AS $$
@@ -120,7 +121,7 @@ BEGIN
             WHERE NOT isempty(kept) AND day <@ kept GROUP BY day, service
         ), unmatched AS MATERIALIZED (
             -- Per line, the days on which the exports that count have it somewhere, and are not empty.
-            SELECT export_hash, service, days, amounts, replaced - coalesce(matched, '{}') AS suspect
+            SELECT export_hash, service, days, usages, amounts, replaced - coalesce(matched, '{}') AS suspect
             FROM lines LEFT JOIN (
                 SELECT old.service, old.traits,
                        range_agg(kept) * (SELECT range_agg(daterange(day, day + 1)) FROM kept_usage) AS matched
@@ -129,17 +130,18 @@ BEGIN
                 WHERE NOT isempty(kept) GROUP BY 1, 2) AS found USING (service, traits)
         )
         SELECT day
-        FROM (SELECT day, service, sum(abs(usage)) AS usage, bool_or(is_suspect) AS is_suspect
-              FROM (SELECT export_hash, service, day, NULL AS usage, true AS is_suspect
-                    FROM unmatched, unnest(days, amounts) AS row(day, amount)
+        FROM (SELECT day, service, sum(abs(usage)) AS usage, bool_or(is_suspect) AS is_suspect,
+                     bool_or(is_only_money) AS is_only_money
+              FROM (SELECT export_hash, service, day, NULL AS usage, true AS is_suspect, coalesce(used, 0) = 0 AS is_only_money
+                    FROM unmatched, unnest(days, usages, amounts) AS row(day, used, amount)
                     WHERE NOT isempty(suspect) AND day <@ suspect AND amount <> 0
                     UNION ALL
-                    SELECT export_hash, service, day, usage, false FROM lines, unnest(days, usages) AS row(day, usage)
+                    SELECT export_hash, service, day, usage, false, false FROM lines, unnest(days, usages) AS row(day, usage)
                     WHERE (export_hash, service) IN (SELECT export_hash, service FROM unmatched WHERE NOT isempty(suspect))
                    ) AS rows
               GROUP BY export_hash, day, service) AS old
         LEFT JOIN kept_usage AS new USING (day, service)
-        WHERE is_suspect AND (new.service IS NULL OR new.usage < old.usage));
+        WHERE is_suspect AND (is_only_money OR new.service IS NULL OR new.usage < old.usage));
 END
 $$;
 
