@@ -3,12 +3,13 @@ CREATE FUNCTION snowcost_internal.access_name(database_name text, schema_name te
 IMMUTABLE PARALLEL SAFE
 RETURN replace(snowcost_internal.plain_name(database_name, schema_name, table_name), '"', '');
 
+-- (SELECT id) is planned as an average account. One that is newer than the statistics would be taken for a single row.
 CREATE FUNCTION snowcost_internal.busy_credits(id integer, query_ids text[]) RETURNS TABLE (query_id text, busy_credits float8)
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_custom_plan AS $$
 BEGIN
     RETURN QUERY
     SELECT costs.query_id, causal_busy_credits FROM snowcost_internal.costed_queries AS costs
-    WHERE account_id = id AND costs.query_id = ANY (query_ids);
+    WHERE account_id = (SELECT id) AND costs.query_id = ANY (query_ids);
 END
 $$;
 

@@ -33,17 +33,18 @@ BEGIN
     WHERE account_id = id AND start_time < ended_before AND coalesce(end_time, start_time) < ended_before;
     GET DIAGNOSTICS dropped = ROW_COUNT;
 
+    -- OFFSET 0 keeps each test an index lookup. As a join, it is quadratic for an account newer than the statistics.
     DELETE FROM snowcost_internal.minute_costs AS packed
     WHERE account_id = id AND minute < ended_before AND NOT EXISTS (
         SELECT FROM snowcost_internal.query_history
-        WHERE account_id = packed.account_id AND start_time >= minute AND start_time < minute + interval '1 minute');
+        WHERE account_id = packed.account_id AND start_time >= minute AND start_time < minute + interval '1 minute' OFFSET 0);
     FOR detail IN VALUES ('carried_costs', 'snowcost_internal.midnight(start_date)'),
                          ('query_attribution_history', 'start_time'),
                          ('query_metering_history', 'query_metering_hour'), ('access_history', 'query_start_time')
     LOOP
         EXECUTE format('DELETE FROM snowcost_internal.%I AS old WHERE account_id = $1 AND %s < $2
                         AND NOT EXISTS (SELECT FROM snowcost_internal.query_history
-                                        WHERE (account_id, query_id) = (old.account_id, old.query_id))',
+                                        WHERE (account_id, query_id) = (old.account_id, old.query_id) OFFSET 0)',
                        detail.column1, detail.column2)
         USING id, ended_before;
     END LOOP;
