@@ -206,6 +206,17 @@ def test_an_account_left_out_or_under_two_names_is_reported(fleet):
     assert warnings() == []
 
 
+def test_a_forgotten_snapshot_gives_way_to_the_one_before(fleet):
+    file = fleet.folder / "snapshot.csv"
+    file.write_text("ID,TABLE_NAME,ACTIVE_BYTES,TIME_TRAVEL_BYTES,FAILSAFE_BYTES,RETAINED_FOR_CLONE_BYTES\n"
+                    "1,T,5,0,0,0\n")
+    for change in (f"load('{file}', account => 'B', as_of => '2025-08-01')", "forget('B', '2025-08-01')"):
+        for db in fleet.single, fleet.west:
+            db.run(f"SELECT snowcost.{change}; SELECT snowcost.refresh()")
+        pull(fleet.coordinator, "west")
+        check_equal(fleet, "table_storage_cost", "storage_by_name", "storage_by_schema")
+
+
 def test_later_pulls_copy_only_changes(fleet):
     def check():
         check_equal(fleet, "reconciliation", "top_patterns()", "cost_by('asset')", "accounts", "load_log", "health",

@@ -1,6 +1,7 @@
 """The storage bill from small exports, and the same money in every report that it feeds."""
 
 import csv
+import random
 
 import pytest
 
@@ -112,8 +113,7 @@ def totals(db):
         ("storage_cost", "chargeback('2025-06-01')")]}
 
 
-@pytest.mark.parametrize("hybrid_rate", [0.25, 256])
-def test_hybrid_and_archived_bytes_take_their_own_prices(db, load, hybrid_rate):
+def test_hybrid_and_archived_bytes_take_their_own_prices(db, load):
     load(USAGE + " hybrid_table_storage_bytes archive_storage_cool_bytes archive_storage_cold_bytes"
          " archive_storage_retrieval_temp_bytes", [[day, TB, 0, 0, TB // 2, 10 * TB, 100 * TB, TB] for day in june()])
     # The price of a credit is not theirs.
@@ -122,12 +122,37 @@ def test_hybrid_and_archived_bytes_take_their_own_prices(db, load, hybrid_rate):
     assert "100 TB of ARCHIVE_STORAGE_COLD and 10 TB of ARCHIVE_STORAGE_COOL and" in problems(db)["unpriced_storage"]
 
     load("date service_type currency effective_rate",
-         [["2025-06-01", "HYBRID_TABLE_STORAGE", "USD", hybrid_rate], ["2025-06-01", "ARCHIVE_STORAGE_COOL", "USD", 4]])
+         [["2025-06-01", "HYBRID_TABLE_STORAGE", "USD", 256], ["2025-06-01", "ARCHIVE_STORAGE_COOL", "USD", 4]])
     db.run("INSERT INTO snowcost.prices (service, price) VALUES ('ARCHIVE_STORAGE_COLD', 1)")
     assert dict(db.rows("SELECT line, cost FROM snowcost.storage_bill")) == {
         "database": 30, "retrieval": 30, "hybrid": 128, "archive_cool": 40, "archive_cold": 100}
     assert totals(db) == {328}
-    assert "unpriced_storage" not in problems(db)
+    assert not {"unpriced_storage", "low_hybrid_price"} & problems(db).keys()
+
+
+def test_a_small_hybrid_amount_is_no_price_of_a_gb(db, load):
+    load(USAGE + " hybrid_table_storage_bytes", [[day, TB, 0, 0, TB // 64] for day in june()])
+    load("usage_date usage_type usage currency usage_in_currency",
+         [["2025-06-01", "storage", 0.033, "USD", 1], ["2025-06-01", "hybrid table storage", 0.001, "USD", 0.09]])
+    assert db.value("SELECT cost FROM snowcost.storage_bill WHERE line = 'hybrid'") == 90 / 64
+
+
+def test_a_hybrid_price_of_a_gb_is_reported(db, load):
+    load(USAGE + " hybrid_table_storage_bytes", [[day, TB, 0, 0, TB] for day in june()])
+    db.run("INSERT INTO snowcost.prices (service, price) VALUES ('HYBRID_TABLE_STORAGE', 0.34)")
+    assert "0.34 for a TB-month, less than the 30 of" in problems(db)["low_hybrid_price"]
+
+
+@pytest.mark.parametrize("service", ["ARCHIVE_STORAGE_COLD", "ANOTHER_NAME", "STORAGE"])
+def test_billed_days_keep_their_total_whatever_the_measured_bytes_are_billed_as(db, load, service):
+    load(USAGE + " archive_storage_cold_bytes archive_storage_retrieval_temp_bytes",
+         [[day, TB, 0, 0, 60 * TB, TB] for day in june()])
+    db.run("INSERT INTO snowcost.prices (service, price) VALUES ('ARCHIVE_STORAGE_COLD', 1)")
+    load("usage_date service_type usage_type usage currency usage_in_currency",
+         [[day, *line] for day in june()
+          for line in [("STORAGE", "storage", 0.033, "USD", 1), (service, "archive", 2, "USD", 2)]])
+    assert db.value("SELECT sum(cost) FROM snowcost.daily_spend") == 90
+    assert db.value("SELECT sum(cost) FROM snowcost.chargeback('2025-06-01')") == 90
 
 
 def test_billed_hybrid_storage_counts_once(db, load):
@@ -235,6 +260,67 @@ def test_table_costs_follow_every_change_before_and_after_refresh(db, load, fold
     check(("Z", "T", None, 80, "EUR"))
     db.run("SELECT snowcost.forget('Z', '2025-06-01')")
     check()
+
+
+def test_schema_totals_follow_a_change_of_which_tables_are_iceberg(db, load):
+    load(METRICS, [[1, "D", "S", "A", TB, 0, 0, 0], [2, "D", "S", "B", 2 * TB, 0, 0, 0]], as_of="2025-06-20")
+    for first, second, cost in [("YES", "NO", 60), ("NO", "YES", 30)]:
+        db.run("SELECT snowcost.forget('default', '2025-06-30')")
+        load("table_id retention_time is_iceberg", [[1, 1, first], [2, 1, second]])
+        assert db.value("SELECT monthly_cost FROM snowcost.storage_by_schema") == cost
+
+
+def test_schema_totals_follow_the_source_of_a_lost_name(db, load):
+    load(METRICS, [[1, "", "", "", 0, 0, TB, 0]], as_of="2025-06-20")
+    load("table_id table_catalog table_schema table_name retention_time", [[1, "D", "S", "T", 1]])
+    assert db.value("SELECT database_name FROM snowcost.storage_by_schema") == "D"
+    for statement in ("forget('default', '2025-06-30')", "refresh()"):
+        db.run(f"SELECT snowcost.{statement}")
+        assert db.value("SELECT database_name FROM snowcost.storage_by_schema") is None
+
+
+def test_stored_digests_never_change_an_answer(db, folder):
+    chance = random.Random(1)
+
+    def load_only(header, rows):
+        with open(folder / "change.csv", "w", newline="") as file:
+            csv.writer(file).writerows([header.split(), *rows])
+        db.run("SELECT * FROM snowcost.load(%s, account => %s, as_of => %s)", str(folder / "change.csv"), account, day)
+
+    def name(table):
+        return [chance.choice("DE"), "S", f"T{table % 3}"]
+
+    def answers():
+        return [db.rows(f"SELECT answer::text FROM snowcost.{source} AS answer ORDER BY 1") for source in [
+            "table_storage_cost", "table_storage_cost_history", "storage_by_name", "storage_by_schema", "storage_bill",
+            "storage_findings()"]]
+
+    db.run("SELECT snowcost.configure('storage_price', 30)")
+    for step in range(30):
+        loaded = [row.account for row in db.rows("SELECT account FROM snowcost.accounts ORDER BY 1")]
+        account, day, tables = chance.choice("AB"), chance.choice(june(1, 4)), chance.sample(range(1, 6), 3)
+        change = chance.choice(["metrics", "metrics", "tables", "tables", "forget", "rename", "price"])
+        if change == "metrics" or account not in loaded and change != "rename" or not loaded:
+            load_only(METRICS, [[table, *chance.choice([name(table), [""] * 3]),
+                                 *(chance.randint(0, 3) ** 2 * TB for _ in range(4))] for table in tables])
+        elif change == "tables":
+            load_only("table_id table_catalog table_schema table_name retention_time is_iceberg",
+                      [[table, *name(table), chance.randint(0, 9), chance.random() < 0.2] for table in tables])
+        elif change == "forget":
+            db.run("SELECT snowcost.forget(%s, %s, %s::date + 1)", account, day, day)
+        elif change == "rename":
+            db.run("SELECT snowcost.rename_account(%s, %s, merge => true)", chance.choice(loaded), account)
+        else:
+            db.run("INSERT INTO snowcost.prices VALUES (%s, 'STORAGE', %s, %s, %s) ON CONFLICT DO NOTHING",
+                   account, day, step + 1, chance.choice(["USD", "EUR"]))
+
+        db.run("BEGIN; DELETE FROM snowcost_internal.digested_snapshots; DELETE FROM snowcost_internal.snapshot_totals")
+        expected = answers()
+        db.run("ROLLBACK")
+        assert answers() == expected, step
+        if chance.random() < 0.7:
+            db.run("SELECT snowcost.refresh()")
+            assert answers() == expected, step
 
 
 def test_iceberg_tables_are_known_by_name_too(db, load):

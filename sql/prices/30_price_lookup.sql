@@ -69,10 +69,7 @@ DECLARE
     default_currency text := snowcost_internal.setting('currency');
 BEGIN
     RETURN QUERY
-    SELECT id, day, name,
-           -- Snowflake lists hybrid tables by the GB: about $0.34 or 50 yen, and far above 100 of either for a TB.
-           CASE WHEN name = 'HYBRID_TABLE_STORAGE' AND (quote).price < 100 AND (quote).origin <> 'prices'
-                THEN (quote).price * 1024 ELSE (quote).price END,
+    SELECT id, day, name, (quote).price,
            CASE WHEN (quote).price IS NOT NULL THEN coalesce((quote).currency, default_currency) END,
            (quote).origin, (quote).estimated
     FROM (

@@ -13,6 +13,14 @@ CREATE TYPE snowcost_internal.storage_snapshot AS (
 CREATE VIEW snowcost_internal.known_iceberg AS
 SELECT DISTINCT account_id, table_id, table_catalog, table_schema, table_name FROM snowcost_internal.tables WHERE is_iceberg;
 
+-- The snapshot of TABLES that goes with a day: the last one up to it, or else the first.
+CREATE FUNCTION snowcost_internal.tables_date(account integer, day date) RETURNS SETOF date
+STABLE PARALLEL SAFE ROWS 1
+BEGIN ATOMIC
+    SELECT coalesce((SELECT max(snapshot_date) FROM snowcost_internal.tables WHERE account_id = account AND snapshot_date <= day),
+                    (SELECT min(snapshot_date) FROM snowcost_internal.tables WHERE account_id = account));
+END;
+
 -- A function, so that the planner expects few snapshots and reaches their rows through the index.
 CREATE FUNCTION snowcost_internal.storage_snapshots(latest_only boolean, only_account integer DEFAULT NULL)
 RETURNS SETOF snowcost_internal.storage_snapshot
@@ -33,10 +41,7 @@ BEGIN
                        snowcost_internal.quote_name(table_catalog, table_schema, table_name) AS name
                   WHERE account_id = dated.account_id) AS iceberg,
          LATERAL (SELECT day, position, dates[:position - 1] AS earlier,
-                         coalesce((SELECT max(snapshot_date) FROM snowcost_internal.tables
-                                   WHERE account_id = dated.account_id AND snapshot_date <= day),
-                                  (SELECT min(snapshot_date) FROM snowcost_internal.tables
-                                   WHERE account_id = dated.account_id)) AS defined_on
+                         (SELECT * FROM snowcost_internal.tables_date(dated.account_id, day)) AS defined_on
                   FROM unnest(dates) WITH ORDINALITY AS listed (day, position)
                   WHERE NOT latest_only OR position = cardinality(dates) OFFSET 0) AS chosen,
          snowcost_internal.price(account_id, day, 'STORAGE') AS quote,

@@ -140,6 +140,10 @@ BEGIN ATOMIC
               WHERE NOT snowcost_internal.is_storage_service(service)
                  OR (snowcost_internal.price(spans.account_id, usage_date, service)).price IS NULL
               GROUP BY service) AS services) AS unpriced
+    LEFT JOIN LATERAL (
+        SELECT (snowcost_internal.price(spans.account_id, last_day, 'HYBRID_TABLE_STORAGE')).price AS hybrid,
+               (snowcost_internal.price(spans.account_id, last_day, 'STORAGE')).price AS ordinary
+        WHERE latest.has_hybrid OFFSET 0) AS prices ON true
     CROSS JOIN LATERAL (VALUES
         (total_days IS NULL, 'warning', 'no_storage_total',
          'the storage bill is built from its parts, and may leave out stages and databases that were not exported',
@@ -164,6 +168,10 @@ BEGIN ATOMIC
                                     WHERE newest.account_id = spans.account_id)),
          'warning', 'hybrid_storage_missing', 'TABLES lists hybrid tables, but nothing that is loaded has their billed size',
          'Export STORAGE_USAGE with HYBRID_TABLE_STORAGE_BYTES.'),
+        (prices.hybrid < prices.ordinary, 'warning', 'low_hybrid_price',
+         format('hybrid tables are priced at %s for a TB-month, less than the %s of ordinary storage',
+                trim_scale(prices.hybrid), trim_scale(prices.ordinary)),
+         'Snowflake''s price list gives that of a GB. Multiply it by 1024 where it was entered.'),
         (unpriced.sizes IS NOT NULL, 'warning', 'unpriced_storage',
          format('up to %s has no price from %s to %s, and so no cost in storage_bill', unpriced.sizes,
                 snowcost_internal.iso_date(unpriced.first), snowcost_internal.iso_date(unpriced.last)),

@@ -34,14 +34,15 @@ CREATE TABLE snowcost_internal.snapshot_totals (
     cool_bytes bigint NOT NULL,             -- in the archive tiers, and not in total_bytes
     cold_bytes bigint NOT NULL,
     known_columns integer NOT NULL,         -- bits of optional_columns that some row has a value for
-    iceberg_tables bigint NOT NULL          -- that the account was known to have; one more outdates the row
+    iceberg_hash bigint NOT NULL,           -- these two say what the row was made from: see has_current_totals()
+    tables_date date
 );
 CREATE INDEX ON snowcost_internal.snapshot_totals (account_id, snapshot_date);
 
 -- The next three hold each account's latest snapshot, ready to be read in order of cost. This one has what they
 -- were made from. They are used only while that is unchanged, and their stored_ columns while its last three are too.
 CREATE TABLE snowcost_internal.digested_snapshots (
-    account_id integer PRIMARY KEY,
+    account_id integer NOT NULL,
     snapshot_date date NOT NULL,
     earlier_dates date[],
     tables_date date,
@@ -49,7 +50,8 @@ CREATE TABLE snowcost_internal.digested_snapshots (
     iceberg_names jsonb,
     account text NOT NULL,
     price float8,
-    currency text
+    currency text,
+    PRIMARY KEY (account_id, snapshot_date) -- a coordinator copies day by day, and may have two for a moment
 );
 
 CREATE TABLE snowcost_internal.version_digests (
