@@ -82,6 +82,16 @@ def test_split_and_restated_days_in_any_order(db, folder):
             db.run("ROLLBACK")
 
 
+@pytest.mark.parametrize("again, billed, warned", [
+    ("1 compute capacity A 10 18", 20, True), ("1 compute capacity A 10 18 @1", 18, False),
+    ("1 compute capacity A 10 20", 20, False)])
+def test_a_closed_month_exported_again_is_used_or_warned_of(db, folder, again, billed, warned):
+    load(db, folder, "1 compute capacity A 10 20; 2 compute capacity A 3 6")
+    load(db, folder, again)
+    assert dict(db.rows(BY_DAY)) == {1: billed, 2: 6}
+    assert any("They first differ on 2024-06-01" in notice for notice in db.connection.notices) == warned
+
+
 def test_forgotten_days_never_return_and_take_their_doubts_along(db, folder):
     old, new = CASES["a service is removed, or filtered out"][0]
     load(db, folder, old)

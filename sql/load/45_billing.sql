@@ -145,6 +145,33 @@ BEGIN
 END
 $$;
 
+-- A new export of a closed month ends before the daily ones, and so passes for the older. Only its arriving later
+-- hints at that. The order of loads must not change what is stored, so this is said now and not in health.
+CREATE FUNCTION snowcost_internal.warn_if_overruled(account integer, view_name text, new_export bigint,
+                                                    choices snowcost_internal.billing_choice[]) RETURNS void
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    own snowcost_internal.billing_choice := (SELECT choice FROM unnest(choices) AS choice WHERE export_hash = new_export);
+    first_day date;
+BEGIN
+    IF snowcost_internal.is_from_as_of(own.exported_at) OR isempty(own.replaced) THEN
+        RETURN;
+    END IF;
+    SELECT day INTO first_day
+    FROM unnest(choices) AS choice JOIN snowcost_internal.billing_rows USING (export_hash)
+    WHERE (account_id, view) = (account, view_name) AND day <@ own.replaced
+      AND (export_hash = new_export OR day <@ kept AND choice.exported_at > own.exported_at)
+    GROUP BY day, service
+    HAVING min(export_hash) < max(export_hash) AND sum(CASE export_hash WHEN new_export THEN amount ELSE -amount END) <> 0
+    ORDER BY day LIMIT 1;
+    IF FOUND THEN
+        RAISE WARNING 'this export of % differs from one that seems more recent, and its amounts are not used', upper(view_name)
+            USING DETAIL = format('They first differ on %s. The other ends later, or was given a later as_of.', first_day),
+                  HINT = 'If this one was made later, load it again with as_of.';
+    END IF;
+END
+$$;
+
 -- Whether to load an export's rows of a period again would change nothing.
 CREATE FUNCTION snowcost_internal.has_billing_export(view_name text, account integer, export bigint, recency timestamptz,
                                                      first_time timestamptz, last_time timestamptz) RETURNS boolean
@@ -195,6 +222,7 @@ BEGIN
     END IF;
     PERFORM snowcost_internal.doubt_billing_days(account, view_name, 'shrunk',
                                                  snowcost_internal.shrunk_days(account, view_name, choices));
+    PERFORM snowcost_internal.warn_if_overruled(account, view_name, new_export, choices);
 
     -- An export counts again once the version that had replaced it is itself replaced by a mere piece.
     EXECUTE format('
