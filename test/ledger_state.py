@@ -94,9 +94,14 @@ def answers(db, asked=None):
 
 
 def stored(db, without=frozenset()):
-    """Each table's count of rows and an exact digest of them."""
-    digests = {}
-    for table in relations(db, "r"):
+    """Each table's count of rows and an exact digest of them.
+
+    Which queries share a block of details depends on the load's helpers, so details are taken query by query.
+    """
+    details = "snowcost_internal.query_details"
+    digests = {details: db.value(f"SELECT sum(queries) FROM {details}")}
+    without = {*without, "details_block", "details_place"}
+    for table in {*relations(db, "r"), "snowcost_internal.whole_queries"} - {details}:
         columns = db.value("""SELECT string_agg(quote_ident(attname), ', ' ORDER BY attname) FROM pg_attribute
                               WHERE attrelid = %s::regclass AND attnum > 0 AND NOT attisdropped
                                 AND attname <> ALL (%s)""", table, list(without))

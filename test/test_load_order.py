@@ -213,14 +213,14 @@ def test_nothing_stays_of_a_replaced_or_removed_query(db, folder):
     assert db.value("SELECT count(*) FROM snowcost_internal.query_details") == 0
 
 
-def test_queries_keep_their_own_text_when_the_sequence_is_behind(db, folder):
-    for id in "abc":
+def test_queries_keep_their_own_text_when_a_block_number_is_used_again(db, folder):
+    for id, day in ("a", 1), ("b", 2), ("c", 3), ("d", 4):
         (folder / "f").write_text("QUERY_ID,START_TIME,END_TIME,WAREHOUSE_ID,CLUSTER_NUMBER,QUERY_TEXT\n"
-                                  f"{id},2025-05-01 10:00Z,2025-05-01 10:01Z,,,select {id}\n")
+                                  f"{id},2025-05-0{day} 10:00Z,2025-05-0{day} 10:01Z,,,select {id}\n")
         db.run(LOAD, str(folder))
-        db.run("ALTER TABLE snowcost_internal.query_details ALTER block RESTART")
+        db.run("SELECT snowcost.forget('default', '2025-05-02', '2025-05-03')")
     assert dict(db.rows("SELECT query_id, query_text FROM snowcost.query_history")) == {
-        "a": "select a", "b": "select b", "c": "select c"}
+        "a": "select a", "c": "select c", "d": "select d"}
 
 
 def test_every_column_is_as_exported_whatever_the_order_of_rows(db, long_file):

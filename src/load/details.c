@@ -13,9 +13,6 @@
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
-#include "catalog/dependency.h"
-#include "commands/sequence.h"
-#include "miscadmin.h"
 #include "utils/array.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -54,7 +51,7 @@ struct Details
 	const View *queries;
 	const View *blocks;
 	Writer *writer;
-	Oid sequence;
+	int64 last_block; /* loads take turns, so nothing else takes the next number */
 
 	/* Positions in a query's row. */
 	int first, block, place, hash;
@@ -74,18 +71,46 @@ detail_column(const Details *details, int detail)
 	return TupleDescAttr(details->queries->descriptor, details->first + detail);
 }
 
+/* A copy of the last block up to this number, or NULL. */
+static HeapTuple
+fetch_block(const Details *details, int64 number)
+{
+	Relation table = table_open(details->blocks->table, AccessShareLock);
+	Relation index = writer_key_index(details->writer);
+	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&key, BLOCK + 1, BTLessEqualStrategyNumber, F_INT8LE, Int64GetDatum(number));
+	scan = systable_beginscan_ordered(table, index, snapshot, 1, &key);
+	tuple = heap_copytuple(systable_getnext_ordered(scan, BackwardScanDirection));
+	systable_endscan_ordered(scan);
+	UnregisterSnapshot(snapshot);
+	table_close(table, AccessShareLock);
+	return tuple;
+}
+
+static int64
+number_of(const Details *details, HeapTuple block)
+{
+	bool is_null;
+
+	return DatumGetInt64(heap_getattr(block, BLOCK + 1, details->blocks->descriptor, &is_null));
+}
+
 Details *
 details_open(const View *queries)
 {
 	Details *details = palloc0(sizeof(Details));
 	const View *blocks = details->blocks = own_view("query_details");
-	List *sequences = getOwnedSequences(blocks->table);
+	HeapTuple last;
 	bool fits;
 
 	details->queries = queries;
 	details->first = queries->ntable_columns;
 	details->count = queries->ncolumns - details->first;
-	fits = sequences != NIL && blocks->ncolumns == FIRST_ARRAY + details->count;
+	fits = blocks->ncolumns == FIRST_ARRAY + details->count;
 	for (int i = 0; fits && i < details->count; i++)
 		fits = get_element_type(blocks->columns[FIRST_ARRAY + i].type) ==
 			   detail_column(details, i)->atttypid;
@@ -93,7 +118,8 @@ details_open(const View *queries)
 		elog(ERROR, "table \"%s\" is not as the extension made it", blocks->name);
 
 	details->writer = writer_open(blocks);
-	details->sequence = linitial_oid(sequences);
+	if ((last = fetch_block(details, PG_INT64_MAX)) != NULL)
+		details->last_block = number_of(details, last);
 	details->block = find_column(queries, "details_block");
 	details->place = find_column(queries, "details_place");
 	details->hash = find_column(queries, "details_hash");
@@ -148,41 +174,6 @@ set_array(const Details *details, Row *block, int detail, Row **rows, int nrows)
 													 column->attbyval, column->attalign)));
 }
 
-/* A copy of the block's row, or NULL. */
-static HeapTuple
-fetch_block(const Details *details, int64 number)
-{
-	Relation table = table_open(details->blocks->table, AccessShareLock);
-	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
-	ScanKeyData key;
-	SysScanDesc scan;
-	HeapTuple tuple;
-
-	ScanKeyInit(&key, BLOCK + 1, BTEqualStrategyNumber, F_INT8EQ, Int64GetDatum(number));
-	scan = systable_beginscan(table, details->blocks->key_index, true, snapshot, 1, &key);
-	tuple = heap_copytuple(systable_getnext(scan));
-	systable_endscan(scan);
-	UnregisterSnapshot(snapshot);
-	table_close(table, AccessShareLock);
-	return tuple;
-}
-
-/* The sequence is behind where rows were copied without it, as by logical replication. */
-static int64
-unused_block_number(const Details *details)
-{
-	for (;;)
-	{
-		int64 number = nextval_internal(details->sequence, false);
-		HeapTuple taken = fetch_block(details, number);
-
-		if (taken == NULL)
-			return number;
-		heap_freetuple(taken);
-		CHECK_FOR_INTERRUPTS();
-	}
-}
-
 void
 details_store(Details *details, Row **rows, int nrows)
 {
@@ -204,7 +195,7 @@ details_store(Details *details, Row **rows, int nrows)
 
 	caller = MemoryContextSwitchTo(writer_row_context(details->writer));
 	block = make_row(details->blocks);
-	set_value(block, BLOCK, Int64GetDatum(unused_block_number(details)));
+	set_value(block, BLOCK, Int64GetDatum(++details->last_block));
 	set_value(block, QUERIES, Int16GetDatum((int16) nmembers));
 	for (int i = 0; i < details->count; i++)
 		set_array(details, block, i, members, nmembers);
@@ -227,7 +218,7 @@ read_block(const Details *details, Block *block, int64 number)
 	HeapTuple tuple = fetch_block(details, number);
 	Row *row = make_row(details->blocks);
 
-	if (tuple == NULL)
+	if (tuple == NULL || number_of(details, tuple) != number)
 		ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
 				errmsg("table \"query_details\" lacks block " INT64_FORMAT, number));
 	heap_deform_tuple(tuple, details->blocks->descriptor, row->values, row->nulls);
