@@ -99,7 +99,7 @@ def stored(db, without=frozenset()):
     Which queries share a block of details depends on the load's helpers, so details are taken query by query.
     """
     details = "snowcost_internal.query_details"
-    digests = {details: db.value(f"SELECT sum(queries) FROM {details}")}
+    digests = {details: (db.value(f"SELECT coalesce(sum(queries), 0) FROM {details}"), None)}
     without = {*without, "details_block", "details_place"}
     for table in {*relations(db, "r"), "snowcost_internal.whole_queries"} - {details}:
         columns = db.value("""SELECT string_agg(quote_ident(attname), ', ' ORDER BY attname) FROM pg_attribute
