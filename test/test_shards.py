@@ -129,6 +129,8 @@ def test_every_report_equals_a_single_servers(fleet):
         "storage_findings('C', 3, 0, 0)", "report_html(account => 'A')", "spend_change()", "simulate_warehouse()"]]
     # Comments are raw text, which stays on the shards.
     fleet.single.run("UPDATE snowcost_internal.warehouses SET comment = NULL")
+    # Other plans sum in another order, and one cost of top_missed_reuse lies halfway between two roundings.
+    fleet.single.run("ANALYZE")
     assert differing(outcomes(fleet.coordinator, asked), outcomes(fleet.single, asked)) == []
     assert [row[:2] for row in answer(fleet.coordinator, shards)] == [["east", "A"], ["east", "C"], ["west", "B"]]
 

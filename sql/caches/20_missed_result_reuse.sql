@@ -27,6 +27,11 @@ WHERE (SELECT snowcost_internal.warn_if_stale());
 COMMENT ON VIEW snowcost.missed_result_reuse IS
     'SELECTs that ran on a warehouse again within 24 hours, by day, cause and pattern; savings are upper bounds';
 
+-- To the nearest 2^-40. Sums of these are exact up to 8,192, so the order of rows decides no tie and no last digit.
+CREATE FUNCTION snowcost_internal.summable(amount float8) RETURNS float8
+IMMUTABLE PARALLEL SAFE
+RETURN round(amount * 2::float8 ^ 40) / 2::float8 ^ 40;
+
 -- One pass ranks the patterns, and a second sums those that are listed and the rest. Neither joins or sorts every row.
 CREATE FUNCTION snowcost.top_missed_reuse(since date DEFAULT NULL, until date DEFAULT NULL, n integer DEFAULT 10,
                                           account text DEFAULT NULL)
@@ -47,7 +52,9 @@ BEGIN
         SELECT account_id, usage_date, price::float8, currency, dense_rank() OVER (ORDER BY currency COLLATE "C")::integer AS unit
         FROM snowcost_internal.day_prices('WAREHOUSE_METERING', scope.since, scope.until) WHERE account_id = ANY (scope.account_ids)
     ), missed AS NOT MATERIALIZED (
-        SELECT * FROM snowcost_internal.missed_reuse
+        SELECT account_id, usage_date, cause_id, fingerprint, runs,
+               snowcost_internal.summable(credits) AS credits, snowcost_internal.summable(most_saved) AS most_saved
+        FROM snowcost_internal.missed_reuse
         WHERE account_id = ANY (scope.account_ids) AND usage_date >= scope.since AND usage_date < scope.until
     ), patterns AS MATERIALIZED (
         SELECT fingerprint, cause_id, unit, sum(most_saved) AS most_saved
@@ -62,8 +69,9 @@ BEGIN
                sum(runs::float8) AS runs, sum(credits) AS credits, sum(most_saved) AS most_saved
         FROM missed GROUP BY 1, 2, 3, 4
     ), listed AS (
-        SELECT cause_id, currency, top.fingerprint, place, sum(runs) AS runs, sum(credits) AS credits, sum(credits * price) AS cost,
-               sum(most_saved) AS most_saved, sum(most_saved * price) AS most_cost_saved
+        SELECT cause_id, currency, top.fingerprint, place, sum(runs) AS runs, sum(credits) AS credits,
+               sum(snowcost_internal.summable(credits * price)) AS cost,
+               sum(most_saved) AS most_saved, sum(snowcost_internal.summable(most_saved * price)) AS most_cost_saved
         FROM days JOIN prices USING (account_id, usage_date) LEFT JOIN top USING (cause_id, unit, fingerprint)
         GROUP BY 1, 2, 3, 4
     )
