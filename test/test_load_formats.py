@@ -132,6 +132,31 @@ def test_backslashes_are_escapes_only_where_the_file_shows_it(db, folder, writte
     assert db.value("SELECT query_text FROM snowcost.query_history") == text
 
 
+def test_a_json_array_is_recognized_wherever_it_begins(db, folder):
+    first = json.dumps([{"USAGE_DATE": "2024-06-01", "AVERAGE_STAGE_BYTES": 1}])
+    # Its first row alone names no view, and ends the first megabyte.
+    begun = '[{"USAGE_DATE": "2024-06-02"}'
+    (folder / "f").write_text(first + begun.rjust(2**20 - len(first))
+                              + ', {"USAGE_DATE": "2024-06-03", "AVERAGE_STAGE_BYTES": 3}]')
+    db.run(LOAD, str(folder))
+    assert db.value("SELECT array_agg(average_stage_bytes ORDER BY usage_date)"
+                    " FROM snowcost.stage_storage_usage_history") == [1, None, 3]
+
+
+def test_a_nul_in_the_first_row_of_a_later_array_is_counted(db, folder):
+    arrays = [[as_object((name, text, *next(queries())[2:]), snowflake_text)] for name, text in ("ab", "c\0")]
+    (folder / "f").write_text("".join(map(json.dumps, arrays)))
+    assert "repaired 1 row: a NUL" in db.value("SELECT max(notes) FROM snowcost.load(%s)", str(folder))
+
+
+def test_a_row_that_lists_columns_and_a_number_is_no_header(db, folder):
+    header = "QUERY_ID,START_TIME,END_TIME,WAREHOUSE_NAME,WAREHOUSE_SIZE,QUERY_TEXT"
+    text = f"select a,{header},1"
+    (folder / "f").write_text(f'{header}\nA,Jun 1 2024 10:00:00 +0000,Jun 1 2024 11:00:00 +0000,WH,Small,"{text}"\n')
+    db.run(LOAD, str(folder))
+    assert db.rows("SELECT query_text FROM snowcost.query_history") == [(text,)]
+
+
 def test_the_manuals_large_object_recipe_leaves_no_copy(db, folder):
     (recipe,) = re.findall(r"```text\n(BEGIN;.*?)```", (PROJECT / "docs" / "loading.md").read_text(), re.DOTALL)
     for content, rows in (GOOD + b"damage", 0), (GOOD, 1):

@@ -132,13 +132,16 @@ is_client_message(const char *data, size_t length)
 	return strcmp(label_of(pnstrdup(data, length)), "status") == 0;
 }
 
-/* Every row has a time or a number, and no header has. */
+/* Every row has a time or a number, and no header has. Slices need this without splitting. */
 static bool
-has_number(char **fields, int count)
+has_number(const char *data, size_t length, char delimiter)
 {
-	for (int i = 0; i < count; i++)
-		if (fields[i] && fields[i][0] >= '0' && fields[i][0] <= '9')
+	for (const char *at = data; at; at = memchr(at, delimiter, data + length - at))
+	{
+		at += *at == delimiter;
+		if (isdigit((unsigned char) at[*at == '"']))
 			return true;
+	}
 	return false;
 }
 
@@ -201,7 +204,8 @@ next_delimited(Reader *reader)
 		count = split_record(self, data, &record);
 		if (count == 1 && is_client_message(data, record.length))
 			continue;
-		if (!has_number(reader->fields, count) && record.length <= MAX_HEADER_BYTES &&
+		if (!has_number(data, record.length, reader->delimiter) &&
+			record.length <= MAX_HEADER_BYTES &&
 			adopt_header(self, data, record.length, reader->delimiter))
 			return READ_HEADER;
 
@@ -283,19 +287,6 @@ open_delimited(Input *input, List *views, const char *name)
 	return NULL;
 }
 
-/* Whether a record is surely not a header, judging as has_number does but without splitting it. */
-static bool
-has_number_unsplit(const char *data, size_t length, char delimiter)
-{
-	for (const char *at = data; at; at = memchr(at, delimiter, data + length - at))
-	{
-		at += *at == delimiter;
-		if (isdigit((unsigned char) at[*at == '"']))
-			return true;
-	}
-	return false;
-}
-
 bool
 take_slice(Reader *reader, Slice *slice)
 {
@@ -312,7 +303,7 @@ take_slice(Reader *reader, Slice *slice)
 		if (find_record(data, input->size - length, input->at_end, self->format, &record) !=
 				RECORD_FOUND ||
 			record.has_nul || length + record.consumed >= SLICE_BYTES ||
-			!has_number_unsplit(data, record.length, reader->delimiter))
+			!has_number(data, record.length, reader->delimiter))
 			break;
 		slice->records[rows] = record;
 		length += record.consumed;

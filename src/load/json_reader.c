@@ -16,6 +16,7 @@
 #include "pg/compat.h"
 
 #define MAX_SAMPLE_ROWS 2000
+#define SAMPLE_BYTES (1024 * 1024)
 
 static const Format json_format = {DIALECT_JSON};
 
@@ -29,6 +30,7 @@ typedef struct JsonReader
 	const char *name;
 	bool has_rows;	   /* under the present header */
 	bool is_new_array; /* one has begun after those */
+	bool has_nul;	   /* the next row: only the first look at it can tell */
 
 	/* While parsing one object: */
 	JsonLexContext *lexer;
@@ -173,6 +175,7 @@ next_json(Reader *reader)
 				input_consume(input, record.consumed, record.lines);
 				continue;
 			}
+			self->has_nul |= record.has_nul;
 			if (self->is_new_array)
 			{
 				self->is_new_array = self->has_rows = false;
@@ -183,7 +186,8 @@ next_json(Reader *reader)
 			progress_bytes(input->stored_position);
 			parse_object(self, input->data, record.length, false);
 			input_consume(input, record.consumed, record.lines);
-			reader->had_nul = record.has_nul;
+			reader->had_nul = self->has_nul;
+			self->has_nul = false;
 			return READ_ROW;
 		}
 		if (first == '\0' || !strchr(BETWEEN_OBJECTS, first))
@@ -217,25 +221,28 @@ sample_keys(JsonReader *self)
 	Input *input = self->input;
 	size_t offset = 0;
 
-	for (int rows = 0; rows < MAX_SAMPLE_ROWS; rows++)
+	for (int rows = 0; rows < MAX_SAMPLE_ROWS;)
 	{
+		bool has_keys = self->reader.header.count > 0;
 		Record record;
 		RecordStatus status;
 		char *copy;
 
 		CHECK_FOR_INTERRUPTS();
-		offset += strspn(input->data + offset,
-						 self->reader.header.count > 0 ? ", \t\r\n" : BETWEEN_OBJECTS);
-		if (input->data[offset] != '{')
+		offset += strspn(input->data + offset, has_keys ? ", \t\r\n" : BETWEEN_OBJECTS);
+		if (offset < input->size && input->data[offset] != '{')
 			return;
 		status = find_record(input->data + offset, input->size - offset, input->at_end, json_format,
 							 &record);
-		if (status == RECORD_INCOMPLETE && self->reader.header.count == 0 &&
-			input->size < MAX_RECORD_BYTES)
+		/* An array may begin at the very end of the window. */
+		if (status == RECORD_INCOMPLETE &&
+			input->size < (has_keys ? SAMPLE_BYTES : MAX_RECORD_BYTES))
 		{
 			input_extend(input);
 			continue;
 		}
+		if (offset == input->size)
+			return;
 		/* The keys of a damaged row still tell that the file is an export. */
 		if (status != RECORD_FOUND)
 			record.length = record.consumed = input->size - offset;
@@ -244,6 +251,7 @@ sample_keys(JsonReader *self)
 		if (!is_status(input->data + offset))
 			parse_object(self, copy, record.length, true);
 		offset += record.consumed;
+		rows++;
 	}
 }
 
