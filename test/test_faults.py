@@ -76,7 +76,8 @@ def wait_until_blocked(observer, db):
 
 def wait_until_lost(observer):
     """A crash ends every connection, and only then does recovery begin."""
-    with pytest.raises(psycopg2.OperationalError):
+    # psycopg2 raises the narrower OperationalError only if the connection outlives the sending of the statement.
+    with pytest.raises(psycopg2.DatabaseError):
         observer.run("SELECT pg_sleep(60)")
 
 
