@@ -56,7 +56,17 @@ CASES = {
     "one amount seems to move": (
         ["1 overage-compute overage A 10 30", "1 storage capacity A 1 23",
          "1 compute capacity A 10 20; 2 compute capacity A 1 2"], {1: 43, 2: 2}, [SPLIT]),
-    "one amount moves, dated": (["1 compute overage A 10 30 @1", "1 compute capacity A 11 22 @2"], {1: 22}, []),
+    "one amount moves, dated": (["1 compute overage A 10 30 @1", "1 compute capacity A 10 20 @2"], {1: 20}, []),
+    "one amount moves and grows, dated": (
+        ["1 compute overage A 10 30 @1", "1 compute capacity A 11 22 @2"], {1: 22}, [SPLIT]),
+    "split by contract, made on different days": (
+        ["1 compute capacity A 1 2; 2 compute capacity A 2 4 @1",
+         "1 compute capacity B 5 9; 2 compute capacity B 6 8 @2"],
+        {1: 11, 2: 12}, [SPLIT]),
+    "and loaded again with the latest date": (
+        ["1 compute capacity A 1 2; 2 compute capacity A 2 4 @1",
+         "1 compute capacity B 5 9; 2 compute capacity B 6 8 @2",
+         "1 compute capacity A 1 2; 2 compute capacity A 2 4 @2"], {1: 11, 2: 12}, []),
     "restated with the same last day": (["1 compute capacity A 10 30", "1 compute capacity A 10 20"], {1: 30}, [AGE]),
     "and loaded again with its date": (
         ["1 compute capacity A 10 30", "1 compute capacity A 10 20", "1 compute capacity A 10 20 @1"], {1: 20}, []),

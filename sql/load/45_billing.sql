@@ -27,14 +27,16 @@ BEGIN
                  AND a.days && b.days AND snowcost_internal.traits_agree(a.traits, b.traits)) THEN
         RETURN 'versions';
     END IF;
-    -- An amount that is restated to another balance or contract keeps its usage.
+    -- An amount that is restated to another balance or contract keeps its usage, unless its day was still growing.
     RETURN (
         SELECT CASE WHEN count(*) = 0 THEN 'pieces'
-                    WHEN bool_and(is_dated) THEN CASE WHEN bool_and(is_tied) THEN 'pieces' ELSE 'versions' END
-                    WHEN bool_and(is_tied) OR 2 * count(*) FILTER (WHERE is_equal) < count(*) THEN 'added'
-                    WHEN count(*) FILTER (WHERE is_equal) < 3 THEN 'moved'
-                    ELSE 'versions' END
-        FROM (SELECT sum(usage) FILTER (WHERE export_hash = one)
+                    WHEN bool_and(is_tied) THEN CASE WHEN bool_and(is_dated) THEN 'pieces' ELSE 'added' END
+                    WHEN 2 * count(*) FILTER (WHERE is_equal) < count(*) THEN
+                        CASE WHEN bool_and(is_dated) AND min(day) = max(day) THEN 'moved' ELSE 'added' END
+                    WHEN bool_and(is_dated) OR count(*) FILTER (WHERE is_equal) >= 3 THEN 'versions'
+                    ELSE 'moved' END
+        FROM (SELECT day,
+                     sum(usage) FILTER (WHERE export_hash = one)
                          = nullif(sum(usage) FILTER (WHERE export_hash = other), 0) AS is_equal,
                      min(exported_at) = max(exported_at) AS is_tied,
                      bool_and(snowcost_internal.is_from_as_of(exported_at)) AS is_dated

@@ -164,11 +164,13 @@ JOIN (VALUES
     ('added', 'bill split or restated',
      'several exports of %s have one service under different balances, contracts or kinds of usage. All are '
      'kept, as the pieces of one export. If one restates another, the service is counted twice.',
-     'If they were exported together, load them again with one as_of. Otherwise give each its own.'),
+     'If they are pieces, load them again, all with the latest as_of. Otherwise remove those days with '
+     'snowcost.forget and load them again without the older export.'),
     ('moved', 'bill split or restated',
-     'two exports of %s have the same usage under different balances, contracts or kinds of usage. The more '
+     'two exports of %s have one service under different balances, contracts or kinds of usage. The more '
      'recent is taken to restate the other. If they are pieces of one export, an amount is missing.',
-     'If they were exported together, load them again with one as_of. Otherwise give each its own.'),
+     'If they are pieces, load them again, all with the latest as_of. Otherwise remove those days with '
+     'snowcost.forget and load them again without the older export.'),
     ('tied', 'bill of unknown age',
      'exports of %s differ, and nothing shows which is more recent. The one with the greater amounts is used.',
      'Load the more recent one again, with the day on which it was exported as as_of.'),
