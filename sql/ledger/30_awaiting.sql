@@ -50,7 +50,8 @@ FROM snowcost_internal.accounts, generate_series(0, 1) AS next, LATERAL (
     SELECT usage_date FROM days WHERE usage_date IS NOT NULL) AS started
 UNION
 SELECT account_id, first + generate_series(0, last - first)
-FROM (SELECT DISTINCT account_id, snowcost_internal.utc_day(start_time), snowcost_internal.utc_day(end_time)
+-- DISTINCT ON sorts. A hash table would be sized for the planner's guess that a third of all runs are long.
+FROM (SELECT DISTINCT ON (1, 2, 3) account_id, snowcost_internal.utc_day(start_time), snowcost_internal.utc_day(end_time)
       FROM snowcost_internal.query_history WHERE end_time - start_time > interval '1 hour') AS long_runs (account_id, first, last)
 UNION SELECT account_id, snowcost_internal.utc_day(start_time) FROM snowcost_internal.warehouse_metering_history
 UNION SELECT account_id, snowcost_internal.utc_day(query_metering_hour) FROM snowcost_internal.query_metering_history
