@@ -130,6 +130,16 @@ def test_hybrid_and_archived_bytes_take_their_own_prices(db, load):
     assert not {"unpriced_storage", "low_hybrid_price"} & problems(db).keys()
 
 
+def test_retrieval_bytes_are_reported_until_the_organization_gives_the_total(db, load):
+    load(USAGE + " archive_storage_retrieval_temp_bytes",
+         [[day, 5 * TB, 0, 0, 2 * TB * (day in june(11, 13))] for day in june()])
+    assert bill(db)[0] == 150 + 6
+    assert "3 days from 2025-06-11 to 2025-06-13, up to 2 TB" in problems(db)["retrieval_bytes_added"]
+    load("service_type usage_date average_bytes", [["STORAGE", day, 5 * TB] for day in june()])
+    assert bill(db)[0] == 150
+    assert "retrieval_bytes_added" not in problems(db)
+
+
 def test_a_small_hybrid_amount_is_no_price_of_a_gb(db, load):
     load(USAGE + " hybrid_table_storage_bytes", [[day, TB, 0, 0, TB // 64] for day in june()])
     load("usage_date usage_type usage currency usage_in_currency",
@@ -371,3 +381,20 @@ def test_forgetting_and_reloading_restores_the_bill(db, load):
     assert bill(db)[0] == 29 + 4
     load(METRICS, [[1, "D", "S", "T", 3 * TB, 0, 0, 0]], as_of="2025-06-11")
     assert spent(db) == 10 + 19 * 3 + 4
+
+
+def test_totals_that_were_low_on_earlier_days_are_reported(db, load):
+    load(DATABASES, [[day, database, f"D{database}", 4 * TB, TB] for day in june() for database in (1, 2)])
+    load(USAGE, [[day, 10 if day in june(11, 20) else 10 * TB, 0, 0] for day in june()])
+    assert bill(db)[0] == 200
+    assert "10 earlier days from 2025-06-11 to 2025-06-20" in problems(db)["storage_total_low"]
+    load("service_type usage_date average_bytes", [["STORAGE", day, 9 * TB] for day in june()])
+    assert "storage_total_low" not in problems(db)
+
+
+def test_snapshots_far_below_those_on_either_side_are_reported(db, load):
+    for day, size in [("01", 1), ("02", 10), ("11", 1), ("12", 1), ("30", 10)]:
+        load(METRICS, [[1, "D", "S", "T", size * TB, 0, 0, 0]], as_of=f"2025-06-{day}")
+    assert "2 earlier snapshots from 2025-06-11 to 2025-06-12" in problems(db)["partial_storage_history"]
+    load(USAGE, [[day, TB, 0, 0] for day in june(11, 12)])
+    assert "partial_storage_history" not in problems(db)

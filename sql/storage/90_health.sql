@@ -48,11 +48,13 @@ BEGIN ATOMIC
     LEFT JOIN snowcost_internal.table_bytes(snapshot.account_id, snapshot.snapshot_date) AS total ON true
     CROSS JOIN LATERAL (
         SELECT count(*) AS days, min(day) AS first, max(day) AS last
-        FROM (SELECT totals.snapshot_date AS day, sum(billed_bytes) AS held, sum(unreadable_versions) AS unreadable
+        FROM (SELECT totals.snapshot_date AS day, sum(billed_bytes) AS held, sum(unreadable_versions) AS unreadable,
+                     least(max(sum(billed_bytes)) OVER (ORDER BY totals.snapshot_date),
+                           greatest(max(sum(billed_bytes)) OVER (ORDER BY totals.snapshot_date DESC), latest.bytes)) AS either_side
               FROM snowcost_internal.snapshot_totals AS totals
               WHERE totals.account_id = snapshot.account_id AND totals.snapshot_date = ANY (earlier_dates) GROUP BY 1) AS summed
         LEFT JOIN snowcost_internal.table_bytes(snapshot.account_id, day) ON true
-        WHERE held < 0.8 * bytes OR unreadable > 0) AS flawed
+        WHERE held < coalesce(0.8 * bytes, 0.5 * either_side) OR unreadable > 0) AS flawed
     CROSS JOIN LATERAL (
         SELECT total.bytes,
                (SELECT last_day FROM snowcost_internal.storage_spans() AS spans
@@ -128,6 +130,20 @@ BEGIN ATOMIC
           AND NOT EXISTS (SELECT FROM snowcost_internal.usage_in_currency_daily AS billed
                           WHERE billed.account_id = spans.account_id AND usage_date = day)) AS left_out
     CROSS JOIN LATERAL (
+        SELECT count(*) AS days, min(usage_date) AS first, max(usage_date) AS last, max(archive_storage_retrieval_temp_bytes) AS bytes
+        FROM snowcost_internal.storage_usage AS usage
+        WHERE usage.account_id = spans.account_id AND archive_storage_retrieval_temp_bytes > 0
+          AND NOT EXISTS (SELECT FROM snowcost_internal.storage_measurements AS nearer
+                          WHERE (nearer.account_id, nearer.usage_date) = (usage.account_id, usage.usage_date)
+                            AND source = 'organization' AND is_usable)) AS retrieved
+    CROSS JOIN LATERAL (
+        SELECT count(*) AS days, min(usage_date) AS first, max(usage_date) AS last
+        FROM (SELECT usage_date, sum(average_database_bytes + coalesce(average_failsafe_bytes, 0)) AS parts
+              FROM snowcost_internal.database_storage_usage_history AS databases
+              WHERE databases.account_id = spans.account_id AND usage_date < last_day GROUP BY usage_date) AS summed,
+             snowcost_internal.measured_total(spans.account_id, usage_date) AS total
+        WHERE total < 0.8 * parts) AS low
+    CROSS JOIN LATERAL (
         SELECT sum(bytes) FILTER (WHERE service = 'STORAGE') AS total,
                sum(bytes) FILTER (WHERE service = 'STORAGE' AND line <> 'remainder') AS parts,
                bool_or(line = 'hybrid') AS has_hybrid
@@ -161,6 +177,16 @@ BEGIN ATOMIC
          format('the total for %s is %s, but its databases and stages hold %s', snowcost_internal.iso_date(last_day),
                 snowcost_internal.storage_size(latest.total), snowcost_internal.storage_size(latest.parts)),
          'Export STORAGE_USAGE again, in bytes and from the same account. Load TABLES if there are Iceberg tables.'),
+        (low.days > 0 AND latest.total >= 0.8 * latest.parts, 'warning', 'storage_total_low',
+         format('on %s earlier days from %s to %s, the total is far below what the databases hold', low.days,
+                snowcost_internal.iso_date(low.first), snowcost_internal.iso_date(low.last)),
+         'Export STORAGE_USAGE again for those days, in bytes and from the same account.'),
+        (retrieved.days > 0, 'warning', 'retrieval_bytes_added',
+         format('on %s days from %s to %s, up to %s retrieved from archives is added to STORAGE_BYTES; Snowflake does not say '
+                'whether that includes it, so storage_bill may be high by its retrieval line', retrieved.days,
+                snowcost_internal.iso_date(retrieved.first), snowcost_internal.iso_date(retrieved.last),
+                snowcost_internal.storage_size(retrieved.bytes)),
+         'Load ORGANIZATION_USAGE.STORAGE_DAILY_HISTORY for those days.'),
         (latest.has_hybrid IS NOT TRUE AND EXISTS (
              SELECT FROM snowcost_internal.tables
              WHERE tables.account_id = spans.account_id AND is_hybrid AND deleted IS NULL AND bytes IS DISTINCT FROM 0
