@@ -27,11 +27,11 @@ class Account:
         db.run("SELECT snowcost.configure('storage_price', 1024); SELECT snowcost.configure('credit_price', 2)")
 
     def table(self, name, gb=(100, 0, 0, 0), retention=1, transient=False, clone_of=None, created=OLD, dropped=None,
-              kind="BASE TABLE"):
+              kind="BASE TABLE", scanned_gb=None):
         number = len(self.tables) + 1
         self.tables.append([number, "D", "S", name, *(size * GB for size in gb), transient,
                             clone_of["objectId"] if clone_of else number, created, dropped])
-        self.definitions.append([number, retention, kind])
+        self.definitions.append([number, retention, kind, scanned_gb and scanned_gb * GB])
         return {"objectDomain": "Table", "objectId": number, "objectName": f"D.S.{name}"}
 
     def access(self, day, reads=(), writes=()):
@@ -52,7 +52,7 @@ class Account:
         self.write(f"metrics_{snapshot}",
                    "id table_catalog table_schema table_name active_bytes time_travel_bytes failsafe_bytes "
                    "retained_for_clone_bytes is_transient clone_group_id table_created table_dropped", self.tables)
-        self.write(f"tables_{snapshot}", "table_id retention_time table_type", self.definitions)
+        self.write(f"tables_{snapshot}", "table_id retention_time table_type bytes", self.definitions)
         self.write("queries",
                    "query_id start_time end_time warehouse_name warehouse_size execution_status bytes_scanned",
                    self.queries)
@@ -61,6 +61,11 @@ class Account:
         if refresh:
             self.db.run("SELECT snowcost.refresh()")
         return findings(self.db)
+
+    def forecast(self, name, days, change="", column="total_bytes"):
+        """GB on each day."""
+        return [row[0] / GB for row in self.db.rows(
+            f"SELECT {column} FROM snowcost.storage_forecast(%s, %s{change and ', ' + change})", f"D.S.{name}", days)]
 
     def obstacle(self):
         return self.db.value(
@@ -77,6 +82,12 @@ def test_planted_waste_is_found_and_worth_what_the_fix_saves(sample, sample_expo
         planted = {(name, kind) for kind, what, name in csv.reader(file) if what == "table" and kind != "held_by_clone"}
     found = findings(sample)
     assert set(found) == planted
+
+    given_up = {"high_churn": "no Fail-safe", "long_retention": "for 1 day instead of",
+                "transient_time_travel": "no UNDROP", "never_read": "gone for good",
+                "written_never_read": "gone for good", "clone_holds_dropped_data": "last copy"}
+    assert {kind for _, kind in found} == set(given_up)
+    assert all(given_up[kind] in finding.trade_off for (_, kind), finding in found.items())
 
     changes = {"high_churn": "is_transient => true", "long_retention": "retention_days => 1",
                "transient_time_travel": "retention_days => 0", "never_read": "drop_table => true",
@@ -140,6 +151,12 @@ def test_writers_share_their_compute(account):
     # 30 busy minutes of 40 are 6 credits, half of them for FIRST: 6 dollars, and 1 for its bytes.
     (finding,) = account.load().values()
     assert (finding.subject, finding.saved_credits, finding.monthly_saving) == ("D.S.FIRST", 3, 7)
+
+    # Dollars are not added to euros.
+    account.db.run("INSERT INTO snowcost.prices (account, service, price, currency) "
+                   "VALUES ('default', 'STORAGE', 2048, 'EUR')")
+    (finding,) = findings(account.db).values()
+    assert (finding.saved_credits, finding.monthly_saving, finding.currency) == (3, 2, "EUR")
 
 
 @pytest.mark.parametrize("fault, obstacle", [
@@ -244,3 +261,93 @@ def test_names_stay_names(account):
     assert {row.statement for row in account.load().values()} == {
         'DROP TABLE "D"."S"."a""; drop database %s; --";',
         'ALTER TABLE "D"."S"."a""; drop database %s; --" SET DATA_RETENTION_TIME_IN_DAYS = 0;'}
+
+
+both_ways = pytest.mark.parametrize("refresh", [False, True])
+
+
+@both_ways
+def test_each_stage_and_each_family_has_its_cost(account, refresh):
+    origin = account.table("ORIGIN", (1, 2, 4, 8))
+    account.table("GONE", (16, 0, 0, 0), clone_of=origin, dropped="2025-06-30 00:00:00 Z")
+    account.table("KEPT", (32, 0, 0, 0), clone_of=origin)
+    account.load(refresh=refresh)
+    assert account.db.rows("""SELECT active_cost, time_travel_cost, failsafe_cost, retained_for_clone_cost, monthly_cost
+                              FROM snowcost.table_storage_cost WHERE table_name = 'ORIGIN'""") == [(1, 2, 4, 8, 15)]
+    assert account.db.rows("""SELECT members, dropped_members, dropped_tables, held_by, retained_for_clone_cost,
+                                     monthly_cost FROM snowcost.clone_groups
+                           """) == [(3, 1, ["D.S.GONE"], ["D.S.KEPT"], 8, 63)]
+    for view in ("storage_by_schema", "storage_by_database"):
+        assert account.db.rows(f"""SELECT versions, dropped_versions, time_travel_bytes, monthly_cost
+                                   FROM snowcost.{view}""") == [(4, 1, 18 * GB, 163)]
+
+
+@both_ways
+def test_a_copy_pays_for_what_it_shared_with_a_clone(account, refresh):
+    churning = (100, 100, 700, 0)
+    account.table("IDLE", (0, 0, 0, 0), clone_of=account.table("ORIGIN", churning))
+    for name, scanned in [("WHOLE", 100), ("PART", 400), ("SLIVER", 10000), ("UNKNOWN", None)]:
+        account.table(name, churning, clone_of=account.table(f"{name}_ORIGIN"), scanned_gb=scanned)
+    account.accesses.clear()
+    assert {row.subject: (row.monthly_saving, row.confidence) for row in account.load(refresh=refresh).values()} == {
+        "D.S.ORIGIN": (600, "high"), "D.S.WHOLE": (700, "high"), "D.S.PART": (400, "high"), "D.S.UNKNOWN": (700, "low")}
+    for name, settled in [("ORIGIN", 300), ("WHOLE", 200), ("PART", 500), ("SLIVER", 10100), ("UNKNOWN", 200)]:
+        assert not account.db.connection.notices
+        assert account.forecast(name, 10, "is_transient => true")[-1] == settled
+    assert "is a clone" in account.db.connection.notices[-1]
+
+
+@both_ways
+def test_the_history_of_permanent_versions_is_no_churn_of_a_transient_one(account, refresh):
+    account.table("T", (0, 2900, 700, 0), retention=30, dropped="2025-06-29 00:00:00 Z")
+    account.table("T", (100, 100, 0, 0), transient=True, created="2025-06-29 00:00:00 Z")
+    account.accesses.clear()
+    assert account.load(refresh=refresh) == {}
+    assert account.db.value("SELECT daily_churn_bytes FROM snowcost.storage_by_name WHERE table_name = 'T'") is None
+    assert account.forecast("T", 40)[-1] == 200
+
+
+def test_nor_is_that_history_saved_by_a_drop(account):
+    account.table("T", (0, 2900, 700, 0), retention=30, dropped="2025-06-29 00:00:00 Z")
+    account.access(1, writes=[account.table("T", transient=True, created="2025-06-29 00:00:00 Z")])
+    assert [(row.finding, row.monthly_saving) for row in account.load().values()] == [("written_never_read", 100)]
+
+
+def test_a_retention_set_before_a_drop_releases_time_travel(account):
+    account.table("T", (100, 300, 70, 0), retention=30)
+    account.load()
+    assert account.forecast("T", 8, "retention_days => 0, drop_table => true") == [
+        470, 460, 450, 440, 430, 420, 410, 400, 0]
+
+
+def test_a_dropped_table_runs_out_day_by_day_but_for_what_a_clone_shares(account):
+    today = "2025-06-30 00:00:00 Z"
+    account.table("ALONE", (100, 20, 70, 0), retention=2, dropped=today)
+    account.table("CLONE", (0, 0, 0, 0), clone_of=account.table("CLONED", (100, 20, 70, 0), retention=2, dropped=today))
+    old = account.table("IN_FAILSAFE", (0, 0, 100, 0), dropped="2025-06-24 00:00:00 Z")
+    account.table("SIBLING", (0, 0, 0, 0), clone_of=old)
+    account.table("DROPPED_CLONE", (5, 0, 0, 0), clone_of=old, transient=True, dropped=today)
+    account.load()
+    assert account.forecast("ALONE", 9) == [190, 180, 170, 160, 150, 140, 130, 120, 110, 0]
+    assert account.forecast("CLONED", 9) == [190, 180, 170, 160, 150, 140, 130, 120, 110, 100]
+    assert account.forecast("IN_FAILSAFE", 3, column="retained_for_clone_bytes") == [0, 0, 100, 100]
+    assert account.forecast("DROPPED_CLONE", 1) == [5, 0]
+
+
+def test_versions_that_tables_does_not_list_take_the_retention_of_the_live_one(account):
+    for day in range(21, 31):
+        account.table("T", (100, 0, 0, 0) if day > 27 else (0, 0, 100, 0),
+                      created=f"2025-06-{day - 1} 00:00:00 Z", dropped=f"2025-06-{day} 00:00:00 Z")
+    account.definitions.clear()
+    account.table("T", retention=3, created="2025-06-30 00:00:00 Z")
+    account.load()
+    assert account.forecast("T", 12) == [1100] * 13
+
+
+def test_a_forecast_says_when_it_cannot_see_the_churn(account):
+    account.table("T", transient=True, retention=0)
+    account.load()
+    assert account.forecast("T", 1) == [100, 100] and not account.db.connection.notices
+    account.forecast("T", 1, "is_transient => false")
+    account.forecast("T", 1, "retention_days => 1")
+    assert ["keeps no history" in notice for notice in account.db.connection.notices] == [True, True]

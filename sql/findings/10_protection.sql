@@ -16,16 +16,20 @@ RETURN CASE keyword
        || E'-- Go on only if the copy is whole.\nALTER %1$s %2$s SWAP WITH %3$s;';
 
 -- Where a table pays much for Time Travel or Fail-safe.
-CREATE FUNCTION snowcost_internal.protection_findings(t snowcost_internal.name_digests)
+CREATE FUNCTION snowcost_internal.protection_findings(t snowcost_internal.name_digests, tables_date date, is_shared boolean)
 RETURNS SETOF snowcost_internal.storage_finding
 STABLE PARALLEL SAFE ROWS 1
 BEGIN ATOMIC
     SELECT finding, snowcost_internal.plain_name((t).database_name, (t).schema_name, (t).table_name), (t).table_id,
-           saved_bytes, NULL::numeric, NULL::numeric, confidence,
+           saved_bytes, NULL::numeric, NULL::numeric, CASE WHEN copy_bytes IS NULL THEN 'low' ELSE confidence END,
            format('%s active, %s in Time Travel and %s in Fail-safe: about %s is rewritten a day.',
                   snowcost_internal.storage_size((t).active_bytes), snowcost_internal.storage_size((t).time_travel_bytes),
                   snowcost_internal.storage_size((t).failsafe_bytes), snowcost_internal.storage_size(churn))
                || CASE WHEN confidence = 'low' THEN ' This may have been a single change, which stops being billed by itself.'
+                       ELSE '' END
+               || CASE WHEN copy_bytes IS NULL THEN ' It is a clone, and TABLES does not give its size: a copy may cost more than it saves.'
+                       WHEN copy_bytes > 0 THEN format(' It may share %s with its clone group, which a copy adds to the bill.',
+                                                       snowcost_internal.storage_size(copy_bytes))
                        ELSE '' END,
            trade_off || CASE WHEN (t).dropped_versions > 0
                              THEN ' The table gets replaced, so make the same change in the job that creates it.' ELSE '' END,
@@ -43,7 +47,14 @@ BEGIN ATOMIC
                     WHEN (t).is_transient OR (t).retention_days = 0 OR (t).dropped_versions > 2 THEN 'medium'
                     ELSE 'low' END AS confidence) AS history
     CROSS JOIN LATERAL (
-        SELECT 'high_churn', (t).failsafe_bytes + past_one_day,
+        -- What a table shares with its family stays billed beside its copy.
+        SELECT CASE WHEN is_shared THEN (t).active_bytes ELSE 0 END
+               + snowcost_internal.borrowed_bytes((t).table_id <> (t).clone_group_id, (t).keyword, scanned_bytes, (t).active_bytes)
+        FROM snowcost_internal.table_definition((t).account_id, CASE WHEN (t).table_id <> (t).clone_group_id THEN tables_date END,
+                                                (t).table_id, ARRAY[(t).database_name, (t).schema_name, (t).table_name])
+    ) AS family (shared_bytes)
+    CROSS JOIN LATERAL (
+        SELECT 'high_churn', (t).failsafe_bytes + past_one_day - coalesce(shared_bytes, 0), shared_bytes,
                'A transient table has no Fail-safe and at most one day of Time Travel: after that, lost rows can only be '
                'rebuilt from their source. Pause its writers, and copy it with a role that sees every row unmasked. Streams, '
                'identity counters and the record of loaded files do not carry over, so COPY can load old files again. '
@@ -51,17 +62,18 @@ BEGIN ATOMIC
                snowcost_internal.transient_template((t).keyword, (t).retention_days)
         WHERE NOT (t).is_transient AND (t).failsafe_bytes / 2 >= (t).active_bytes
         UNION ALL
-        SELECT 'long_retention', past_one_day,
+        SELECT 'long_retention', past_one_day, 0,
                format('Past versions can be queried, cloned or undropped for 1 day instead of %s. Fail-safe stays. '
                       'An account minimum, or a stream that is behind, keeps retention longer.', (t).retention_days),
                'ALTER %s %s SET DATA_RETENTION_TIME_IN_DAYS = 1;'
         WHERE NOT (t).is_transient AND past_one_day >= (t).active_bytes / 4
         UNION ALL
-        SELECT 'transient_time_travel', (t).time_travel_bytes,
+        SELECT 'transient_time_travel', (t).time_travel_bytes, 0,
                'Nothing can be undone: no UNDROP, no queries of past versions, and a transient table has no Fail-safe.',
                'ALTER %s %s SET DATA_RETENTION_TIME_IN_DAYS = 0;'
         WHERE (t).is_transient AND (t).retention_days IS DISTINCT FROM 0 AND (t).time_travel_bytes >= (t).active_bytes / 4
-    ) AS rules (finding, saved_bytes, trade_off, template)
+          AND NOT snowcost_internal.was_permanent((t).is_transient, (t).dropped_versions, (t).failsafe_bytes)
+    ) AS rules (finding, saved_bytes, copy_bytes, trade_off, template)
     WHERE saved_bytes > 0;
 END;
 

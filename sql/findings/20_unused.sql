@@ -47,27 +47,24 @@ IMMUTABLE PARALLEL SAFE
 RETURN coalesce((ids_by_name ->> table_name)::bigint, CASE WHEN table_id = ANY (ids) THEN table_id END);
 
 -- What dropping tables that were not read from first_day to last_day would save, with the jobs that write them.
+-- Compute counts only where it is priced in the currency of storage, if that has one.
 CREATE FUNCTION snowcost_internal.unused_findings(account_id integer, unread snowcost_internal.name_digests[],
-                                                  first_day date, last_day date, doubt text)
+                                                  first_day date, last_day date, doubt text, storage_currency text,
+                                                  cloned_groups bigint[], twice_cloned_groups bigint[])
 RETURNS SETOF snowcost_internal.storage_finding
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_custom_plan AS $$
 #variable_conflict use_column
 DECLARE
     days integer := last_day - first_day + 1;
-    prices numeric[] := ARRAY(SELECT price FROM snowcost_internal.day_prices('WAREHOUSE_METERING', first_day, last_day + 1)
+    prices numeric[] := ARRAY(SELECT CASE WHEN currency = coalesce(storage_currency, currency) THEN price END
+                              FROM snowcost_internal.day_prices('WAREHOUSE_METERING', first_day, last_day + 1)
                               WHERE account_id = unused_findings.account_id ORDER BY usage_date);
     costed_since date := (SELECT detail_since - 1 FROM snowcost_internal.accounts WHERE account_id = unused_findings.account_id);
     ids bigint[];
     ids_by_name jsonb;
-    cloned_groups bigint[];
-    twice_cloned_groups bigint[];
 BEGIN
     SELECT array_agg(table_id), jsonb_object_agg(snowcost_internal.access_name(database_name, schema_name, table_name), table_id)
     INTO ids, ids_by_name FROM unnest(unread);
-    SELECT array_agg(clone_group_id), array_agg(clone_group_id) FILTER (WHERE clones > 1)
-    INTO cloned_groups, twice_cloned_groups
-    FROM (SELECT clone_group_id, count(*) AS clones FROM snowcost_internal.live_clones
-          WHERE account_id = unused_findings.account_id GROUP BY clone_group_id) AS families;
 
     RETURN QUERY
     WITH writes AS MATERIALIZED (
@@ -95,7 +92,8 @@ BEGIN
            snowcost_internal.plain_name(database_name, schema_name, table_name), table_id,
            -- Without writes, history stops being billed by itself. Bytes that a clone shares stay billed.
            CASE WHEN is_shared THEN 0 ELSE active_bytes::numeric END
-               + CASE WHEN is_written THEN time_travel_bytes + failsafe_bytes ELSE 0 END,
+               + CASE WHEN is_written AND NOT snowcost_internal.was_permanent(is_transient, dropped_versions, failsafe_bytes)
+                      THEN time_travel_bytes + failsafe_bytes ELSE 0 END,
            round(busy_credits::numeric * 30 / days, 6), busy_cost * 30 / days,
            CASE WHEN doubt IS NULL THEN 'medium' ELSE 'low' END,
            concat_ws(' ',
@@ -117,8 +115,8 @@ BEGIN
     CROSS JOIN LATERAL (SELECT -- Not every writer is logged, but history this recent shows one.
                                statements IS NOT NULL OR time_travel_bytes + failsafe_bytes > 0
                                    AND snowcost_internal.history_days(retention_days, is_transient) <= days AS is_written,
-                               CASE WHEN table_id = clone_group_id THEN clone_group_id = ANY (cloned_groups)
-                                    ELSE clone_group_id = ANY (twice_cloned_groups) END AS is_shared OFFSET 0) AS kind
+                               snowcost_internal.is_shared(table_id, clone_group_id, cloned_groups, twice_cloned_groups) AS is_shared
+                        OFFSET 0) AS kind
     -- A table younger than the period has not had its chance, unless it replaces one that was written before.
     WHERE snowcost_internal.utc_day(live_created_at) <= first_day OR first_write <= first_day;
 END

@@ -10,7 +10,7 @@ BEGIN ATOMIC
 END;
 
 CREATE FUNCTION snowcost_internal.account_storage_findings(snapshot snowcost_internal.storage_snapshot, unused_days integer,
-                                                           min_bytes bigint)
+                                                           min_bytes bigint, storage_currency text)
 RETURNS SETOF snowcost_internal.storage_finding
 -- A custom plan sees the arrays as constants, and hashes them.
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off SET plan_cache_mode = force_custom_plan AS $$
@@ -21,6 +21,8 @@ DECLARE
     writes record;
     large snowcost_internal.name_digests[];
     unread snowcost_internal.name_digests[];
+    cloned bigint[];
+    twice_cloned bigint[];
 BEGIN
     SELECT * INTO period FROM snowcost_internal.access_coverage(snapshot.account_id, snapshot.snapshot_date, unused_days);
     SELECT * INTO reads FROM snowcost_internal.accessed_tables(snapshot.account_id, period.first_day, reading => true);
@@ -45,15 +47,21 @@ BEGIN
                THEN versions = dropped_versions + 1 AND NOT has_iceberg AND keyword IS NOT NULL
                     AND (database_name, schema_name, table_name) IS NOT NULL END;
 
+    SELECT array_agg(clone_group_id), array_agg(clone_group_id) FILTER (WHERE clones > 1) INTO cloned, twice_cloned
+    FROM (SELECT clone_group_id, count(*) AS clones FROM snowcost_internal.live_clones
+          WHERE account_id = snapshot.account_id GROUP BY clone_group_id) AS families;
+
     RETURN QUERY
-    SELECT finding.* FROM unnest(large) AS t, snowcost_internal.protection_findings(t) AS finding
+    SELECT finding.*
+    FROM unnest(large) AS t, snowcost_internal.protection_findings(
+        t, snapshot.tables_date, snowcost_internal.is_shared(t.table_id, t.clone_group_id, cloned, twice_cloned)) AS finding
     UNION ALL
     SELECT * FROM snowcost_internal.clone_findings(snapshot, min_bytes, reads.ids, reads.names,
                                                    CASE WHEN period.obstacle IS NULL THEN period.first_day END, period.doubt);
     IF unread IS NOT NULL THEN
         RETURN QUERY
         SELECT * FROM snowcost_internal.unused_findings(snapshot.account_id, unread, period.first_day,
-                                                        period.last_day, period.doubt);
+                                                        period.last_day, period.doubt, storage_currency, cloned, twice_cloned);
     END IF;
 END
 $$;
@@ -90,7 +98,7 @@ BEGIN
          JOIN snowcost_internal.storage_spans() USING (account_id),
          -- Savings lie ahead, so they take the price of the last day loaded, however old the snapshot is.
          snowcost_internal.price(account_id, last_day, 'STORAGE') AS quote,
-         snowcost_internal.account_storage_findings(snapshot, unused_days, min_bytes),
+         snowcost_internal.account_storage_findings(snapshot, unused_days, min_bytes, quote.currency),
          snowcost_internal.storage_cost(saved_bytes, quote.price) AS storage_saving
     WHERE account_id = ANY (account_ids) AND (saved_bytes >= min_bytes OR saved_credits >= coalesce(min_credits, 0))
     WINDOW same_bytes AS (PARTITION BY account_id, table_id, finding = 'clone_holds_dropped_data'

@@ -83,6 +83,11 @@ RETURN round(CASE
     ELSE failsafe_bytes / snowcost_internal.failsafe_days()
 END);
 
+-- Whether a name is transient now, but has history from permanent versions, which says nothing of what it will keep.
+CREATE FUNCTION snowcost_internal.was_permanent(is_transient boolean, dropped_versions bigint, failsafe_bytes bigint)
+RETURNS boolean IMMUTABLE PARALLEL SAFE
+RETURN is_transient AND dropped_versions > 0 AND failsafe_bytes > 0;
+
 -- What statements call a table, or NULL for the kinds that no finding applies to.
 CREATE FUNCTION snowcost_internal.table_keyword(table_type text, is_dynamic boolean) RETURNS text
 IMMUTABLE PARALLEL SAFE
@@ -92,14 +97,14 @@ RETURN CASE coalesce(upper(table_type COLLATE "C"), 'BASE TABLE')
 
 -- What TABLES says of a version, in one row. An export from INFORMATION_SCHEMA has no ids, and is matched by name.
 CREATE FUNCTION snowcost_internal.table_definition(account integer, tables_date date, id bigint, name text[])
-RETURNS TABLE (retention_days integer, keyword text)
+RETURNS TABLE (retention_days integer, keyword text, scanned_bytes bigint)
 STABLE PARALLEL SAFE ROWS 1
 BEGIN ATOMIC
-    SELECT max(retention_time), snowcost_internal.table_keyword(max(table_type), bool_or(is_dynamic))
-    FROM (SELECT retention_time, table_type, is_dynamic FROM snowcost_internal.tables
+    SELECT max(retention_time), snowcost_internal.table_keyword(max(table_type), bool_or(is_dynamic)), max(bytes)
+    FROM (SELECT retention_time, table_type, is_dynamic, bytes FROM snowcost_internal.tables
           WHERE account_id = account AND snapshot_date = tables_date AND table_id = id
           UNION ALL
-          SELECT retention_time, table_type, is_dynamic FROM snowcost_internal.tables
+          SELECT retention_time, table_type, is_dynamic, bytes FROM snowcost_internal.tables
           WHERE account_id = account AND snapshot_date = tables_date AND table_id IS NULL
             AND CASE WHEN table_id IS NULL THEN ARRAY[table_catalog, table_schema, table_name] END = name
           LIMIT 1) AS found;

@@ -23,6 +23,17 @@ SELECT account_id, clone_group_id, table_id, database_name, schema_name, table_n
 FROM snowcost_internal.latest_versions
 WHERE in_family AND table_id <> clone_group_id AND NOT is_dropped;
 
+-- Whether a live table has a relative that may refer to its bytes, given the families with a live clone and with several.
+CREATE FUNCTION snowcost_internal.is_shared(table_id bigint, clone_group_id bigint, cloned bigint[], twice_cloned bigint[])
+RETURNS boolean IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN table_id = clone_group_id THEN clone_group_id = ANY (cloned) ELSE clone_group_id = ANY (twice_cloned) END IS TRUE;
+
+-- What a clone holds that is billed to another table, and that a copy would own. NULL if TABLES does not give its size.
+-- A dynamic table changes kind by cloning, not by copying.
+CREATE FUNCTION snowcost_internal.borrowed_bytes(is_clone boolean, keyword text, scanned_bytes bigint, active_bytes bigint)
+RETURNS bigint IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN is_clone AND keyword = 'TABLE' THEN scanned_bytes - least(scanned_bytes, active_bytes) ELSE 0 END;
+
 CREATE VIEW snowcost.clone_groups AS
 SELECT account, snapshot_date, clone_group_id, origin, members, dropped_members,
        active_bytes, time_travel_bytes, failsafe_bytes, retained_for_clone_bytes, total_bytes,

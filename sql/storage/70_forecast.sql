@@ -7,31 +7,37 @@ RETURN div(bytes * (n + 1), count) - div(bytes * n, count);
 CREATE TYPE snowcost_internal.table_state AS (
     active_bytes numeric, retained_for_clone_bytes numeric, daily_churn_bytes numeric,
     retention_days integer, is_transient boolean,
-    is_shared boolean                       -- a live clone may refer to its active bytes
+    is_shared boolean,                      -- a live clone may refer to its active bytes
+    borrowed_bytes numeric                  -- see borrowed_bytes()
 );
 
 -- Bytes in Time Travel, or in Fail-safe, and the days they have been there on day 0.
 CREATE TYPE snowcost_internal.aged_bytes AS (
-    bytes numeric, age integer, in_failsafe boolean, retention_days integer, is_transient boolean, is_dropped boolean
+    bytes numeric, age integer, in_failsafe boolean, retention_days integer, is_transient boolean, is_dropped boolean,
+    is_held boolean                         -- a live clone may keep them billed afterwards
 );
 
--- A snapshot does not say when bytes were removed. A dropped version's went with it; the
--- others are spread evenly over the days that the stage and the table's age allow.
+-- A snapshot does not say when bytes were removed. What a dropped version held went with it: restorable_bytes, or if
+-- that is 0 the whole of its stage. The others are spread evenly over the days that the stage and the table's life allow.
 CREATE FUNCTION snowcost_internal.age_history(time_travel_bytes numeric, failsafe_bytes numeric, retention_days integer,
-                                              is_transient boolean, is_dropped boolean, age_days integer, dropped_days integer)
+                                              is_transient boolean, is_dropped boolean, age_days integer, dropped_days integer,
+                                              restorable_bytes numeric, is_cloned boolean)
 RETURNS SETOF snowcost_internal.aged_bytes
 IMMUTABLE PARALLEL SAFE
 BEGIN ATOMIC
-    SELECT snowcost_internal.even_part(bytes, n, spread),
-           greatest(0, least(coalesce(dropped_days - delay, n), length - 1)),
-           in_failsafe, retention_days, is_transient, is_dropped
+    SELECT snowcost_internal.even_part(part.bytes, n, spread), youngest + n,
+           in_failsafe, retention_days, is_transient, is_dropped, is_held
     FROM (VALUES (false, time_travel_bytes, 0, greatest(retention_days, 1)),
                  (true, failsafe_bytes, retention_days, snowcost_internal.failsafe_days()))
              AS stage (in_failsafe, bytes, delay, length),
-         LATERAL (SELECT CASE WHEN dropped_days IS NULL THEN greatest(1, least(length, age_days - delay)) ELSE 1 END)
-             AS days (spread),
+         LATERAL (SELECT greatest(0, least(coalesce(dropped_days - delay, 0), length - 1)),
+                         CASE WHEN is_dropped AND in_failsafe = (time_travel_bytes = 0)
+                              THEN least(bytes, nullif(restorable_bytes, 0)) ELSE 0 END) AS drop (youngest, dropped_bytes),
+         LATERAL (SELECT greatest(1, least(length, age_days - delay) - youngest)) AS life (days),
+         LATERAL (VALUES (dropped_bytes, CASE WHEN dropped_days IS NULL THEN days ELSE 1 END, is_cloned),
+                         (stage.bytes - dropped_bytes, days, false)) AS part (bytes, spread, is_held),
          generate_series(0, spread - 1) AS n
-    WHERE bytes > 0;
+    WHERE part.bytes > 0;
 END;
 
 -- A scenario as writes on numbered days, replayed by storage_lifecycle_at. A change takes effect on day 1.
@@ -49,15 +55,17 @@ BEGIN ATOMIC
     ), writes (day, added, removed, retention, transient) AS MATERIALIZED (
         SELECT 0, (present).active_bytes, 0, 0, false
         UNION ALL
-        -- A new retention also applies to what the live table has in Time Travel.
+        -- A new retention also applies to what the live table has in Time Travel, unless it goes to a copy.
         SELECT -age, sum(aged.bytes), sum(aged.bytes),
                CASE WHEN in_failsafe THEN 0
-                    ELSE greatest(age + 1, CASE WHEN is_dropped OR original_dropped THEN retention_days ELSE retention END)
+                    ELSE greatest(age + 1, CASE WHEN is_dropped OR original_dropped AND NOT dropped THEN retention_days
+                                                ELSE retention END)
                END,
                is_transient AND NOT in_failsafe
         FROM unnest(history) AS aged, scenario GROUP BY 1, 4, 5
         UNION ALL
-        SELECT 1, CASE WHEN dropped THEN 0 ELSE (present).active_bytes END, (present).active_bytes,
+        SELECT 1, CASE WHEN dropped THEN 0 ELSE (present).active_bytes + coalesce((present).borrowed_bytes, 0) END,
+               (present).active_bytes,
                CASE WHEN dropped THEN retention ELSE (present).retention_days END, (present).is_transient
         FROM scenario WHERE original_dropped
         UNION ALL
@@ -75,7 +83,10 @@ BEGIN ATOMIC
                (present).retained_for_clone_bytes + CASE
                    WHEN original_dropped AND (present).is_shared AND step > snowcost_internal.history_days(
                             CASE WHEN dropped THEN retention ELSE (present).retention_days END, (present).is_transient)
-                   THEN (present).active_bytes ELSE 0 END)
+                   THEN (present).active_bytes ELSE 0 END
+               + (SELECT coalesce(sum(aged.bytes), 0) FROM unnest(history) AS aged
+                  WHERE is_held AND age + step >= CASE WHEN in_failsafe THEN snowcost_internal.failsafe_days()
+                                                       ELSE snowcost_internal.history_days(greatest(retention_days, 1), is_transient) END))
     FROM scenario,
          (SELECT step, snowcost.storage_lifecycle_at(date '2000-01-01' + writes.day, added, removed, retention, transient,
                                                      date '2000-01-01' + step) AS replayed
@@ -145,32 +156,43 @@ BEGIN
     SELECT * INTO chosen FROM snowcost_internal.find_table(table_name, account);
 
     WITH versions AS MATERIALIZED (
-        SELECT v.*, defined AS defined_retention,
-               snowcost_internal.history_days(coalesce(defined, 1), is_transient)
+        SELECT v.*, defined AS defined_retention, row_number() OVER by_age AS place,
+               snowcost_internal.history_days(coalesce(defined, first_value(defined) OVER by_age, 1), is_transient)
                    - snowcost_internal.history_days(0, is_transient) AS retention,
                snowcost_internal.days_since(created_at, snapshot_date) AS age,
-               snowcost_internal.days_since(dropped_at, snapshot_date) AS dropped_days
+               snowcost_internal.days_since(dropped_at, snapshot_date) AS dropped_days,
+               snowcost_internal.borrowed_bytes(table_id <> clone_group_id AND NOT is_dropped, keyword, scanned_bytes,
+                                                active_bytes) AS borrowed,
+               (SELECT active_bytes FROM snowcost_internal.table_storage_metrics
+                WHERE (account_id, snapshot_date, id) = (v.account_id, v.snapshot_date, v.table_id)) AS restorable
         FROM snowcost_internal.latest_versions AS v
         LEFT JOIN LATERAL snowcost_internal.table_definition(
             account_id, tables_date, table_id, ARRAY[database_name, schema_name, table_name]) AS definition (defined) ON true
         WHERE account_id = chosen.account_id AND table_id = ANY (chosen.table_ids)
+        WINDOW by_age AS (ORDER BY is_dropped, created_at DESC NULLS LAST, table_id DESC)
     ), newest AS (
-        SELECT * FROM versions ORDER BY is_dropped, created_at DESC NULLS LAST, table_id DESC LIMIT 1
+        SELECT * FROM versions WHERE place = 1
+    ), clones AS MATERIALIZED (
+        SELECT clone_group_id, table_id FROM snowcost_internal.live_clones
+        WHERE account_id = chosen.account_id AND clone_group_id IN (SELECT clone_group_id FROM versions)
     )
     SELECT snapshot_date, is_iceberg, defined_retention,
+           NOT is_dropped AND snowcost_internal.history_days(retention, is_transient) = 0 AS hides_churn,
            (totals.active, totals.retained,
             CASE WHEN is_dropped THEN 0 ELSE coalesce(snowcost_internal.daily_churn(
-                totals.time_travel, totals.failsafe, defined_retention, is_transient, totals.age), 0) END,
+                alike.time_travel, alike.failsafe, defined_retention, is_transient, alike.age), 0) END,
             retention, is_transient,
-            EXISTS (SELECT FROM snowcost_internal.live_clones AS clone
-                    WHERE (clone.account_id, clone.clone_group_id) = (newest.account_id, newest.clone_group_id)
-                      AND clone.table_id <> newest.table_id))::snowcost_internal.table_state AS state,
+            EXISTS (SELECT FROM clones WHERE clone_group_id = newest.clone_group_id AND table_id <> newest.table_id),
+            borrowed)::snowcost_internal.table_state AS state,
            ARRAY(SELECT aged FROM versions, snowcost_internal.age_history(
-                     time_travel_bytes, failsafe_bytes, retention, is_transient, is_dropped, age, dropped_days) AS aged
+                     time_travel_bytes, failsafe_bytes, retention, is_transient, is_dropped, age, dropped_days, restorable,
+                     table_id IN (SELECT clone_group_id FROM clones)) AS aged
            ) AS history
     INTO summed
-    FROM newest, (SELECT sum(active_bytes), sum(time_travel_bytes), sum(failsafe_bytes), sum(retained_for_clone_bytes), max(age)
-                  FROM versions) AS totals (active, time_travel, failsafe, retained, age);
+    FROM newest, (SELECT sum(active_bytes), sum(retained_for_clone_bytes) FROM versions) AS totals (active, retained),
+         -- Versions of the other kind gathered their history over other days.
+         LATERAL (SELECT sum(time_travel_bytes), sum(failsafe_bytes), max(age) FROM versions
+                  WHERE is_transient = newest.is_transient) AS alike (time_travel, failsafe, age);
     present := summed.state;
 
     IF summed.defined_retention IS NULL THEN
@@ -180,6 +202,14 @@ BEGIN
     IF retention_days > 1 AND coalesce(is_transient, present.is_transient) THEN
         RAISE WARNING 'a transient table keeps at most 1 day of Time Travel, so that is the retention used'
             USING HINT = 'Pass is_transient => false to see a permanent table with that retention.';
+    END IF;
+    IF summed.hides_churn AND (retention_days > 0 OR NOT is_transient) AND drop_table IS NOT TRUE THEN
+        RAISE WARNING '"%" keeps no history, so its churn is not known, and is taken to be 0', table_name
+            USING HINT = 'snowcost.storage_steady_state() takes a churn of your own.';
+    END IF;
+    IF present.borrowed_bytes IS NULL AND is_transient <> present.is_transient AND drop_table IS NOT TRUE THEN
+        RAISE WARNING '"%" is a clone of unknown size, so its copy may be larger than is shown', table_name
+            USING HINT = 'Load an export of ACCOUNT_USAGE.TABLES with BYTES.';
     END IF;
 
     RETURN QUERY
