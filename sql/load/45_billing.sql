@@ -28,14 +28,16 @@ BEGIN
         RETURN 'versions';
     END IF;
     -- An amount that is restated to another balance or contract keeps its usage, unless its day was still growing.
+    -- A rate has no usage to go by, and a new contract is what changes it.
     RETURN (
         SELECT CASE WHEN count(*) = 0 THEN 'pieces'
                     WHEN bool_and(is_tied) THEN CASE WHEN bool_and(is_dated) THEN 'pieces' ELSE 'added' END
                     WHEN 2 * count(*) FILTER (WHERE is_equal) < count(*) THEN
-                        CASE WHEN bool_and(is_dated) AND min(day) = max(day) THEN 'moved' ELSE 'added' END
+                        CASE WHEN bool_and(is_dated AND (is_equal IS TRUE OR was_growing OR view_name = 'rate_sheet_daily'))
+                             THEN 'moved' ELSE 'added' END
                     WHEN bool_and(is_dated) OR count(*) FILTER (WHERE is_equal) >= 3 THEN 'versions'
                     ELSE 'moved' END
-        FROM (SELECT day,
+        FROM (SELECT day >= snowcost_internal.utc_day(min(exported_at)) - 3 AS was_growing,
                      sum(usage) FILTER (WHERE export_hash = one)
                          = nullif(sum(usage) FILTER (WHERE export_hash = other), 0) AS is_equal,
                      min(exported_at) = max(exported_at) AS is_tied,
