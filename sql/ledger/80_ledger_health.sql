@@ -29,6 +29,27 @@ WHERE NOT EXISTS (SELECT FROM snowcost_internal.metering_daily_history WHERE (ac
                   WHERE account_id = day.account_id AND view = 'warehouse_metering_history' AND NOT is_forgotten
                     AND snowcost_internal.midnight(usage_date) BETWEEN first_time AND last_time);
 
+-- The days on which warehouses ran and no query is loaded. Without hourly metering, the day's totals show that
+-- they ran; but a bill also covers accounts whose queries nobody means to load.
+CREATE VIEW snowcost_internal.days_lacking_queries AS
+SELECT account_id, usage_date
+FROM snowcost_internal.ledger_days JOIN snowcost_internal.day_lines USING (account_id, usage_date)
+WHERE queries = 0 AND service = 'WAREHOUSE_METERING'
+GROUP BY account_id, usage_date
+HAVING sum(causal_credits) FILTER (WHERE line <> 'always_on') > 0 AND NOT bool_or(line = 'queries')
+UNION ALL
+SELECT account_id, usage_date
+FROM (SELECT account_id, usage_date FROM snowcost_internal.metering_daily_history
+      WHERE snowcost_internal.service_name(service_type) = 'WAREHOUSE_METERING' AND coalesce(credits_used_compute, credits_billed) > 0
+      UNION
+      SELECT account_id, usage_date FROM snowcost_internal.usage_in_currency_daily
+      WHERE snowcost_internal.billing_service(service_type, usage_type, billing_type) = 'WAREHOUSE_METERING'
+        AND usage > 0 AND is_adjustment IS NOT TRUE
+      EXCEPT SELECT account_id, usage_date FROM snowcost_internal.ledger_days WHERE queries > 0
+      EXCEPT SELECT account_id, usage_date FROM snowcost_internal.day_lines WHERE service = 'WAREHOUSE_METERING'
+      EXCEPT SELECT account_id, usage_date FROM snowcost_internal.stale_days) AS totals_only
+WHERE account_id IN (SELECT account_id FROM snowcost_internal.ledger_days WHERE queries > 0);
+
 -- Each problem is found day by day, and reported once for an account.
 CREATE VIEW snowcost_internal.ledger_health (account_id, severity, problem, detail, remedy) AS
 SELECT account_id, severity, problem,
@@ -48,11 +69,7 @@ FROM (
     UNION ALL
     SELECT account_id, usage_date, 'days missing', 0 FROM snowcost_internal.missing_days
     UNION ALL
-    SELECT account_id, usage_date, 'queries missing', 0
-    FROM snowcost_internal.ledger_days JOIN snowcost_internal.day_lines USING (account_id, usage_date)
-    WHERE queries = 0 AND service = 'WAREHOUSE_METERING'
-    GROUP BY account_id, usage_date
-    HAVING sum(causal_credits) FILTER (WHERE line <> 'always_on') > 0 AND NOT bool_or(line = 'queries')
+    SELECT account_id, usage_date, 'queries missing', 0 FROM snowcost_internal.days_lacking_queries
     UNION ALL
     SELECT account_id, usage_date, 'rules newer than totals', 0 FROM snowcost_internal.ledger_days
     WHERE detail_dropped AND rules_hash <> (SELECT rules_hash FROM snowcost_internal.current_rules)

@@ -15,6 +15,10 @@ CREATE VIEW snowcost_internal.days_lacking_meter AS
 SELECT account_id, usage_date, cloud_services_rate IS NULL AS has_no_meter
 FROM snowcost_internal.ledger_days WHERE pending_queries + unmetered_queries > 0;
 
+-- The days that the exports of queries have left out.
+CREATE VIEW snowcost_internal.unloaded_days AS
+TABLE snowcost_internal.missing_days UNION ALL TABLE snowcost_internal.days_lacking_queries;
+
 -- Queries on a warehouse that has no metering would otherwise pass for free.
 CREATE FUNCTION snowcost_internal.warn_if_unmetered(account_ids integer[], since date, until date) RETURNS void
 LANGUAGE plpgsql STABLE PARALLEL SAFE

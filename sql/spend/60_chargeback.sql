@@ -159,7 +159,7 @@ BEGIN
            AND (min(usage_date) > first_day OR max(usage_date) < until - 1
                 OR bool_or(pending_queries > 0 AND usage_date >= first_day AND usage_date < until))
         UNION
-        SELECT account FROM snowcost_internal.accounts JOIN snowcost_internal.missing_days USING (account_id)
+        SELECT account FROM snowcost_internal.accounts JOIN snowcost_internal.unloaded_days USING (account_id)
         WHERE usage_date >= first_day AND usage_date < until
         ORDER BY account
     LOOP

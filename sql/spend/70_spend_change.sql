@@ -3,6 +3,48 @@ CREATE FUNCTION snowcost_internal.change_reasons(before snowcost_internal.key_to
 RETURNS TABLE (reason text, key bigint, runs_before bigint, runs_after bigint, credits float8, cost float8)
 AS 'MODULE_PATHNAME' LANGUAGE c IMMUTABLE PARALLEL SAFE ROWS 50;
 
+-- What only one period has loaded or priced would pass for a change in spend.
+CREATE FUNCTION snowcost_internal.warn_if_unlike(account_ids integer[], before daterange, after daterange,
+                                                 bill snowcost_internal.bill_line[], in_money boolean) RETURNS void
+LANGUAGE plpgsql STABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    periods datemultirange := datemultirange(before, after);
+    names text;
+BEGIN
+    IF (SELECT coalesce(bool_or(NOT periods <@ loaded) FILTER (WHERE periods && loaded), count(*) > 0)
+        FROM (SELECT daterange(min(usage_date), max(usage_date), '[]') AS loaded FROM snowcost_internal.ledger_days
+              WHERE account_id = ANY (account_ids) AND queries > 0 GROUP BY account_id) AS accounts)
+       OR EXISTS (SELECT FROM snowcost_internal.unloaded_days WHERE account_id = ANY (account_ids) AND usage_date <@ periods) THEN
+        RAISE WARNING 'the loaded queries do not cover both periods'
+            USING DETAIL = 'Work on days that are not loaded counts as new or stopped.';
+        RETURN;
+    END IF;
+
+    SELECT string_agg(DISTINCT source COLLATE "C", ' and ' ORDER BY source COLLATE "C") INTO names
+    FROM (SELECT source
+          FROM (SELECT account_id, usage_date, 'storage' FROM unnest(bill) WHERE service = 'STORAGE'
+                UNION ALL
+                SELECT account_id, usage_date, 'USAGE_IN_CURRENCY_DAILY' FROM unnest(bill) WHERE billed
+                UNION ALL
+                SELECT account_id, usage_date, 'METERING_DAILY_HISTORY' FROM snowcost_internal.metering_daily_history
+                WHERE account_id = ANY (account_ids) AND usage_date <@ periods) AS loaded (account_id, usage_date, source)
+          GROUP BY account_id, source
+          HAVING bool_or(usage_date <@ before) <> bool_or(usage_date <@ after)) AS one_sided;
+    IF names IS NOT NULL THEN
+        RAISE WARNING 'only one of the periods has %', names
+            USING DETAIL = 'A service that is loaded for one period only counts as a change of its whole cost.';
+    END IF;
+
+    SELECT string_agg(DISTINCT service COLLATE "C", ', ' ORDER BY service COLLATE "C") INTO names
+    FROM (SELECT service FROM unnest(bill) WHERE in_money
+          GROUP BY account_id, service HAVING bool_or(currency IS NULL) AND bool_or(currency IS NOT NULL)) AS partly_priced;
+    IF names IS NOT NULL THEN
+        RAISE WARNING 'only some days have a price for %', names
+            USING DETAIL = 'The change in cost leaves out the other days.', HINT = 'The view snowcost.health says which.';
+    END IF;
+END
+$$;
+
 -- Both periods are valued again at the earlier one's average prices. What that changes is the effect
 -- of price, and what is left is usage. src/pg/change_reasons.c does the same for each pattern.
 CREATE FUNCTION snowcost.spend_change(before daterange DEFAULT NULL, after daterange DEFAULT NULL,
@@ -15,6 +57,8 @@ SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     later record;
     earlier record;
+    bill_before snowcost_internal.bill_line[];
+    bill_after snowcost_internal.bill_line[];
     in_money boolean;
 BEGIN
     IF isempty(before) OR isempty(after) OR lower_inf(before) OR upper_inf(before) OR lower_inf(after) OR upper_inf(after) THEN
@@ -27,11 +71,8 @@ BEGIN
     earlier := snowcost_internal.report_period(later.account_ids,
         coalesce(lower(before), later.since - (later.until - later.since)), coalesce(upper(before), later.since));
 
-    IF (SELECT least(earlier.since, later.since) < min(usage_date) OR greatest(earlier.until, later.until) > max(usage_date) + 1
-        FROM snowcost_internal.ledger_days WHERE account_id = ANY (later.account_ids) AND queries > 0) THEN
-        RAISE WARNING 'the loaded queries do not cover both periods'
-            USING DETAIL = 'Days that are not loaded count as days without spend.';
-    END IF;
+    bill_before := ARRAY(SELECT snowcost_internal.bill_lines(later.account_ids, earlier.since, earlier.until));
+    bill_after := ARRAY(SELECT snowcost_internal.bill_lines(later.account_ids, later.since, later.until));
 
     PERFORM snowcost_internal.warn_if_unmetered(later.account_ids, since, until),
             snowcost_internal.warn_if_partly_billed(later.account_ids, since, until)
@@ -48,12 +89,14 @@ BEGIN
         RAISE WARNING 'only some days have a price, so the change is given in credits'
             USING HINT = 'The view snowcost.health says which.';
     END IF;
+    PERFORM snowcost_internal.warn_if_unlike(later.account_ids, daterange(earlier.since, earlier.until),
+                                             daterange(later.since, later.until), bill_before || bill_after, in_money);
 
     RETURN QUERY
     WITH periods (sign, since, until) AS (
         VALUES (-1, earlier.since, earlier.until), (1, later.since, later.until)
     ), lines AS (
-        SELECT sign, lines.* FROM periods, snowcost_internal.bill_lines(later.account_ids, since, until) AS lines
+        SELECT -1 AS sign, * FROM unnest(bill_before) UNION ALL SELECT 1, * FROM unnest(bill_after)
     ), old_prices AS (
         SELECT account_id, service, currency, (sum(price * abs(quantity)) / sum(abs(quantity)))::float8 AS old_price
         FROM lines WHERE sign < 0 AND price IS NOT NULL
