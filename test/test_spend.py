@@ -99,6 +99,17 @@ def check_every_dimension_gives_the_bill(db, since, until):
                          FROM snowcost.cost_by(%s, %s, %s)""", dimension, since, until) == (queries, 0), dimension
 
 
+def check_each_value_has_its_queries(db):
+    columns = {"user": "user_name", "role": "role_name", "query_type": "query_type", "source": "source",
+               "asset": "asset", "procedure": "procedure", "pattern": "pattern", "app": "metadata ->> 'app'"}
+    for dimension, column in columns.items():
+        found = db.rows("SELECT * FROM snowcost.cost_by(%s, account => 'ONE') WHERE queries > 0", dimension)
+        expected = db.rows(f"""SELECT coalesce({column}, '(none)'), count(*), coalesce(sum(cost), 0) AS cost
+                               FROM snowcost.query_history_enriched WHERE account = 'ONE' GROUP BY 1""")
+        assert {row.value: (row.queries, row.cost or 0) for row in found} == {
+            value: (queries, near(cost)) for value, queries, cost in expected}, dimension
+
+
 def check_teams_match_the_rules(db):
     """Against the rules applied here, query by query, with regular expressions."""
     rules = db.rows("SELECT * FROM snowcost.team_rules ORDER BY priority, rule_id")
@@ -163,11 +174,24 @@ def test_the_parts_add_up(books):
     db, rng = books
     cut = START + timedelta(rng.randrange(3, DAYS - 2))
     check_every_dimension_gives_the_bill(db, START + timedelta(rng.randrange(2)), cut)
+    check_each_value_has_its_queries(db)
     check_teams_match_the_rules(db)
     check_statements_equal_the_bill(db, date(2025, 5, 1), date(2025, 6, 1))
     check_statements_equal_the_bill(db, date(2025, 6, 1), date(2025, 7, 1))
     check_reasons_sum_to_the_change(db, (START, cut), (cut, WHOLE[1]))
     check_top_patterns_match_the_queries(db)
+
+
+def test_every_report_says_that_days_await_a_refresh(db, folder):
+    db.run("SELECT snowcost.load(%s)", str(simulate(folder, "--days", 2, "--queries", 200)))
+    reports = ["query_cost", "query_history_enriched", "reconciliation", "daily_spend", "top_patterns()",
+               "chargeback()", "spend_change()", "cost_by('user')", "cost_by('day')", "cost_by('pattern')"]
+    for stale in (True, False):
+        for report in reports:
+            db.connection.notices.clear()
+            db.run(f"SELECT * FROM snowcost.{report}")
+            assert any("await a refresh" in notice for notice in db.connection.notices) == stale, report
+        db.run("SELECT snowcost.refresh()")
 
 
 @pytest.mark.parametrize("price", [0, 3])
