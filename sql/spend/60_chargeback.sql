@@ -79,9 +79,18 @@ DECLARE
     first_day date := snowcost_internal.first_of_month(
         coalesce(month, (snowcost_internal.report_period(account_ids, NULL, NULL)).until - 1));
     is_closed boolean := EXISTS (SELECT FROM snowcost_internal.closed_months WHERE month = first_day);
+    unknown text;
 BEGIN
     IF NOT is_closed THEN
         PERFORM snowcost_internal.warn_if_stale();
+    ELSIF account IS NOT NULL THEN
+        -- Forgetting an account forgets its earlier names too.
+        FOR unknown IN SELECT DISTINCT account COLLATE "C" FROM snowcost_internal.closed_charges
+                       WHERE month = first_day AND snowcost_internal.find_account(account) IS NULL ORDER BY 1
+        LOOP
+            RAISE WARNING 'the month was closed with charges of account "%", which is no longer known', unknown
+                USING HINT = 'If it is this account, give it that name and then its own again with snowcost.rename_account.';
+        END LOOP;
     END IF;
 
     RETURN QUERY

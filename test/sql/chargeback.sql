@@ -60,6 +60,15 @@ SELECT team, cost, closed FROM chargeback('2025-01-01');
 SELECT team, cost FROM chargeback('2025-01-01', true, account => 'uno');
 SELECT account, detail FROM health WHERE problem = 'closed month changed';
 
+-- Forgotten and loaded again under its new name, the account has its statements once it is told the old one.
+SAVEPOINT remembered;
+SELECT count(*) > 0 AS forgotten FROM forget('uno');
+INSERT INTO snowcost_internal.accounts (account) VALUES ('uno');
+SELECT team, cost FROM chargeback('2025-01-01', true, account => 'uno');
+SELECT rename_account('uno', 'one'), rename_account('one', 'uno');
+SELECT team, cost FROM chargeback('2025-01-01', true, account => 'uno');
+ROLLBACK TO remembered;
+
 -- Reopened: 69 credits at $3 and $24 of storage. With no team to spread over, nothing is lost.
 SELECT reopen_month('2025-01-01');
 SELECT team, cost, closed FROM chargeback('2025-01-01', spread => true);
