@@ -298,8 +298,9 @@ def test_a_copy_pays_for_what_it_shared_with_a_clone(account, refresh):
 
 
 @both_ways
-def test_the_history_of_permanent_versions_is_no_churn_of_a_transient_one(account, refresh):
-    account.table("T", (0, 2900, 700, 0), retention=30, dropped="2025-06-29 00:00:00 Z")
+@pytest.mark.parametrize("failsafe", [0, 700])
+def test_the_history_of_permanent_versions_is_no_churn_of_a_transient_one(account, refresh, failsafe):
+    account.table("T", (0, 2900, failsafe, 0), retention=30, dropped="2025-06-29 00:00:00 Z")
     account.table("T", (100, 100, 0, 0), transient=True, created="2025-06-29 00:00:00 Z")
     account.accesses.clear()
     assert account.load(refresh=refresh) == {}

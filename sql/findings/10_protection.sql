@@ -72,7 +72,7 @@ BEGIN ATOMIC
                'Nothing can be undone: no UNDROP, no queries of past versions, and a transient table has no Fail-safe.',
                'ALTER %s %s SET DATA_RETENTION_TIME_IN_DAYS = 0;'
         WHERE (t).is_transient AND (t).retention_days IS DISTINCT FROM 0 AND (t).time_travel_bytes >= (t).active_bytes / 4
-          AND NOT snowcost_internal.was_permanent((t).is_transient, (t).dropped_versions, (t).failsafe_bytes)
+          AND NOT (t).was_permanent
     ) AS rules (finding, saved_bytes, copy_bytes, trade_off, template)
     WHERE saved_bytes > 0;
 END;

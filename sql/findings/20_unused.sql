@@ -92,8 +92,7 @@ BEGIN
            snowcost_internal.plain_name(database_name, schema_name, table_name), table_id,
            -- Without writes, history stops being billed by itself. Bytes that a clone shares stay billed.
            CASE WHEN is_shared THEN 0 ELSE active_bytes::numeric END
-               + CASE WHEN is_written AND NOT snowcost_internal.was_permanent(is_transient, dropped_versions, failsafe_bytes)
-                      THEN time_travel_bytes + failsafe_bytes ELSE 0 END,
+               + CASE WHEN is_written AND NOT was_permanent THEN time_travel_bytes + failsafe_bytes ELSE 0 END,
            round(busy_credits::numeric * 30 / days, 6), busy_cost * 30 / days,
            CASE WHEN doubt IS NULL THEN 'medium' ELSE 'low' END,
            concat_ws(' ',

@@ -83,11 +83,6 @@ RETURN round(CASE
     ELSE failsafe_bytes / snowcost_internal.failsafe_days()
 END);
 
--- Whether a name is transient now, but has history from permanent versions, which says nothing of what it will keep.
-CREATE FUNCTION snowcost_internal.was_permanent(is_transient boolean, dropped_versions bigint, failsafe_bytes bigint)
-RETURNS boolean IMMUTABLE PARALLEL SAFE
-RETURN is_transient AND dropped_versions > 0 AND failsafe_bytes > 0;
-
 -- What statements call a table, or NULL for the kinds that no finding applies to.
 CREATE FUNCTION snowcost_internal.table_keyword(table_type text, is_dynamic boolean) RETURNS text
 IMMUTABLE PARALLEL SAFE

@@ -42,6 +42,8 @@ BEGIN ATOMIC
            max(table_id) FILTER (WHERE NOT is_dropped), max(clone_group_id) FILTER (WHERE NOT is_dropped),
            max(created_at) FILTER (WHERE NOT is_dropped), max(retention_days) FILTER (WHERE NOT is_dropped),
            bool_or(is_transient) FILTER (WHERE NOT is_dropped), max(keyword) FILTER (WHERE NOT is_dropped),
+           (bool_or(is_transient) FILTER (WHERE NOT is_dropped)
+            AND bool_or(time_travel_bytes > 0 OR failsafe_bytes > 0) FILTER (WHERE is_dropped AND NOT is_transient)) IS TRUE,
            snowcost_internal.days_since(min(created_at), (snapshot).snapshot_date), database_name, schema_name, table_name,
            (snapshot).account, (snapshot).currency
     FROM (SELECT * FROM snowcost_internal.version_digests WHERE (snapshot).is_digested AND account_id = (snapshot).account_id

@@ -5,7 +5,7 @@ SELECT account, snapshot_date, database_name, schema_name, table_name, table_id,
        versions, dropped_versions, is_transient, retention_days,
        active_bytes, time_travel_bytes, failsafe_bytes, retained_for_clone_bytes, total_bytes,
        snowcost_internal.multiplier(total_bytes, active_bytes) AS multiplier,
-       CASE WHEN table_id IS NOT NULL AND NOT snowcost_internal.was_permanent(is_transient, dropped_versions, failsafe_bytes)
+       CASE WHEN table_id IS NOT NULL AND NOT was_permanent
             THEN snowcost_internal.daily_churn(time_travel_bytes, failsafe_bytes, retention_days, is_transient, age_days)
        END AS daily_churn_bytes,
        monthly_cost, currency

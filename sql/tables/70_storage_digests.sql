@@ -103,6 +103,7 @@ CREATE TABLE snowcost_internal.name_digests (
     retention_days integer,
     is_transient boolean,
     keyword text,
+    was_permanent boolean NOT NULL,         -- transient, but with history of permanent versions, which is not its churn
     age_days integer,                       -- of the oldest version
     database_name text,
     schema_name text,
