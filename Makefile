@@ -71,10 +71,11 @@ report:
 psql:
 	@tools/report psql
 
+# Autovacuum would change plans and take locks at moments of its own. Tests that want statistics run ANALYZE.
 test:
 	@tools/require build test
 	@$(BUILD)
-	@tools/with-server test/run
+	@SNOWCOST_SETTING='autovacuum = off' tools/with-server test/run
 
 bench:
 	@tools/require build test

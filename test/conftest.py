@@ -17,12 +17,14 @@ serial = itertools.count()
 
 
 @contextlib.contextmanager
-def copy_of(template):
+def copy_of(template, **options):
     name = f"test_{os.getpid()}_{next(serial)}"
-    with contextlib.closing(Database()) as admin:
+    with contextlib.closing(Database(**options)) as admin:
+        admin.vacate(template)
         admin.run(f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY file_copy")
-        with contextlib.closing(Database(name)) as database:
+        with contextlib.closing(Database(name, **options)) as database:
             yield database
+        admin.vacate(name)
         admin.run(f"DROP DATABASE {name} WITH (FORCE)")
 
 

@@ -1,7 +1,9 @@
 """What tests and benchmarks share: connections, private servers and the simulator."""
 
+import contextlib
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import psycopg2
@@ -9,6 +11,17 @@ import psycopg2.extras
 
 PROJECT = Path(__file__).resolve().parent.parent
 REAL_DATA = PROJECT.parent / "shared" / "data"
+BLOCKED = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+
+
+def eventually(attempt):
+    """The first true result. A server that is not yet up is no error."""
+    for _ in range(6000):
+        with contextlib.suppress(psycopg2.OperationalError):
+            if result := attempt():
+                return result
+        time.sleep(0.01)
+    raise TimeoutError
 
 
 class Database:
@@ -36,6 +49,15 @@ class Database:
         (only,) = self.row(sql, *arguments)
         return only
 
+    def wait_for(self, sql, *arguments):
+        """The rows of a statement, once it has any."""
+        return eventually(lambda: self.rows(sql, *arguments))
+
+    def vacate(self, name):
+        """Ends a database's sessions. CREATE and DROP DATABASE would wait only five seconds for them to go."""
+        self.wait_for("SELECT 1 FROM pg_stat_activity WHERE datname = %s HAVING count(pg_terminate_backend(pid)) = 0",
+                      name)
+
     def another(self, **options):
         """A second connection to the same database."""
         return Database(self.name, **{**self.options, **options})
@@ -50,7 +72,7 @@ class Server:
     def __init__(self, pg_config=None, **settings):
         self.environment = {**os.environ, "PG_CONFIG": pg_config} if pg_config else None
         self.folder = Path(self._tool("create").strip())
-        self.configure(**{"fsync": "off", **settings})
+        self.configure(**{"fsync": "off", "autovacuum": "off", **settings})
 
     def _tool(self, *arguments):
         command = [PROJECT / "tools" / "server", *arguments]
