@@ -6,7 +6,6 @@ import itertools
 import os
 import re
 import signal
-import time
 
 import psycopg2
 import psycopg2.errors
@@ -14,7 +13,7 @@ import pytest
 
 from conftest import readable_folder
 from ledger_state import INCIDENTAL, WRITERS, answers, differing, enter_rules, stored
-from support import Server, simulate
+from support import Server, eventually, simulate
 
 DAYS = 6
 # A failed load uses up serial numbers.
@@ -50,24 +49,19 @@ class Steps:
 
     def copy(self, template):
         name = f"copy_{next(serial)}"
-        with contextlib.closing(self.server.connect()) as admin:
+        # A test that failed may have left the server recovering.
+        with contextlib.closing(eventually(self.server.connect)) as admin:
+            admin.vacate(template)
             admin.run(f"CREATE DATABASE {name} TEMPLATE {template} STRATEGY file_copy")
         return self.server.connect(name)
 
 
 @pytest.fixture(scope="module")
 def steps(exports):
-    with Server(autovacuum="off") as server:
+    with Server(min_wal_size="128MB") as server:
+        # test_full_disk needs a step's whole log in one file: at the start of the next, the limit would let it commit.
+        server.run("pg_resetwal", "--wal-segsize=64", "data")
         yield Steps(server.start(), exports)
-
-
-def eventually(attempt):
-    for _ in range(6000):
-        with contextlib.suppress(psycopg2.OperationalError):
-            if result := attempt():
-                return result
-        time.sleep(0.01)
-    raise TimeoutError
 
 
 def wait_until_blocked(observer, db):
@@ -98,7 +92,7 @@ def test_interruption(steps, step, late_table, fault):
     size_before = blocker.value(size)
     blocker.run(f"BEGIN; LOCK snowcost_internal.{late_table} IN SHARE MODE")
 
-    with concurrent.futures.ThreadPoolExecutor() as pool:
+    with concurrent.futures.ThreadPoolExecutor() as pool, contextlib.closing(blocker):
         running = pool.submit(db.run, steps.statements[step])
         wait_until_blocked(blocker, db)
         assert blocker.value(size) > size_before + 100000, "it was to be stopped with work half done"
@@ -111,7 +105,6 @@ def test_interruption(steps, step, late_table, fault):
         else:
             blocker.run(f"SELECT pg_{fault}_backend(%s)", pid)
         assert isinstance(running.exception(), psycopg2.OperationalError)
-    blocker.close()
 
     if fault == "cancel":
         # Nothing may be left over in the backend either.
