@@ -1,7 +1,6 @@
 """The recipes of docs/scheduling.md, as written there, under the real pg_cron."""
 
 import re
-import time
 
 import pytest
 
@@ -15,19 +14,18 @@ def blocks(language):
     return re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
 
 
-def run_job(server, name):
+def run_job(server, name, recipes=""):
     """Has pg_cron run one job now, which it does for a job that is scheduled at start-up."""
     db = server.connect()
-    db.run("DELETE FROM cron.job_run_details")
-    db.run("SELECT cron.alter_job(jobid, schedule => '@reboot', active => jobname = %s) FROM cron.job", name)
+    # One transaction, or a recipe's own time of day could come in between.
+    db.run(f"BEGIN; {recipes}; DELETE FROM cron.job_run_details")
+    db.run("SELECT cron.alter_job(jobid, schedule => '@reboot', active => jobname = %s) FROM cron.job; COMMIT", name)
     server.stop()
     db = server.start().connect()
-    for _ in range(6000):
-        # pg_cron logs an end after each statement, so the job is over only once its worker has gone.
-        if db.rows(ENDED) and not db.rows("SELECT pid FROM pg_stat_activity WHERE backend_type = 'pg_cron'"):
-            return db, db.rows(ENDED)[0]
-        time.sleep(0.02)
-    pytest.fail("pg_cron did not run the job")
+    db.wait_for(ENDED)
+    # pg_cron logs an end after each statement, so the job is over only once its worker has gone.
+    db.wait_for("SELECT 1 WHERE NOT EXISTS (SELECT FROM pg_stat_activity WHERE backend_type = 'pg_cron')")
+    return db, db.row(ENDED)
 
 
 def test_cron_loads_refreshes_and_drops(db, folder):
@@ -41,8 +39,10 @@ def test_cron_loads_refreshes_and_drops(db, folder):
 
     with Server(**settings) as server:
         db = server.start().connect()
-        db.run("CREATE EXTENSION snowcost; " + schedule + blocks("sql")[0])
-        db, run = run_job(server, "snowcost")
+        # Until it first sleeps, pg_cron is still starting up, and would run the job before the restart too.
+        db.wait_for("SELECT 1 FROM pg_stat_activity WHERE backend_type = 'pg_cron launcher' "
+                    "AND wait_event = 'Extension'")
+        db, run = run_job(server, "snowcost", "CREATE EXTENSION snowcost; " + schedule + blocks("sql")[0])
         assert run.status == "failed" and db.rows(last_runs)[0].return_message == run.return_message
 
         simulate(folder, *account, "--last-day", 3)
@@ -52,8 +52,7 @@ def test_cron_loads_refreshes_and_drops(db, folder):
         assert first_days == db.value("SELECT count(*) FROM snowcost.query_history") > 0
 
         simulate(folder, *account, "--first-day", 3)
-        db.run(schedule_with_view + retention)
-        db, run = run_job(server, "snowcost")
+        db, run = run_job(server, "snowcost", schedule_with_view + retention)
         assert run.status == "succeeded", run.return_message
         assert db.value("SELECT count(DISTINCT day) FROM daily_user_cost") == 6
         of_queries = db.value(total + " WHERE line = 'queries'")
