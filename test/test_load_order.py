@@ -3,13 +3,12 @@
 import csv
 import contextlib
 import random
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg2
 import pytest
 
-from support import simulate
+from support import BLOCKED, simulate
 
 LOAD = "SELECT * FROM snowcost.load(%s)"
 VIEWS = ("query_history", "warehouse_metering_history", "usage_in_currency_daily")
@@ -66,15 +65,6 @@ def test_any_order_of_loads_and_merges_gives_the_same_rows(db, folder):
         db.run("ROLLBACK")
 
 
-def wait_for(db, sql):
-    for _ in range(3000):
-        if rows := db.rows(sql):
-            return rows
-        time.sleep(0.01)
-    raise TimeoutError(sql)
-
-
-BLOCKED = "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
 HELPERS = "FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'snowcost load helper'"
 
 
@@ -95,9 +85,9 @@ def test_two_loads_at_once_are_as_one(db, folder):
     first, second = db.another(), db.another()
     first.run("BEGIN")
     assert first.row(LOAD, str(folder)).rows_added == 1
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor() as pool, contextlib.closing(first):
         waiting = pool.submit(second.row, LOAD, str(folder))
-        wait_for(db, BLOCKED)
+        db.wait_for(BLOCKED)
         assert db.value("SELECT count(*) FROM snowcost.accounts") == 0
         first.run("COMMIT")
         assert waiting.result().rows_added == 0
@@ -127,8 +117,8 @@ def test_helpers_change_nothing_even_when_killed_and_progress_shows(new_db, long
         with ThreadPoolExecutor() as pool, contextlib.closing(db.another()) as holder:
             holder.run("SELECT pg_advisory_lock(1)")
             loading = pool.submit(db.another().row, LOAD, str(long_file))
-            (loader,) = wait_for(db, BLOCKED)
-            wait_for(db, f"SELECT pid {HELPERS} AND wait_event_type = 'Extension'")
+            (loader,) = db.wait_for(BLOCKED)
+            db.wait_for(f"SELECT pid {HELPERS} AND wait_event_type = 'Extension'")
             progress = db.row("SELECT *, relid::regclass::text AS name FROM pg_stat_progress_copy WHERE pid = %s",
                               loader.pid)
             assert progress.name == "snowcost_internal.query_history" and 7000 < progress.tuples_processed < 9000
@@ -137,7 +127,7 @@ def test_helpers_change_nothing_even_when_killed_and_progress_shows(new_db, long
                 db.run(f"SELECT pg_terminate_backend(pid) {HELPERS}")
         assert loading.result().rows_added == added
         assert digest(db) == expected
-        wait_for(db, f"SELECT 1 WHERE NOT EXISTS (SELECT {HELPERS})")
+        db.wait_for(f"SELECT 1 WHERE NOT EXISTS (SELECT {HELPERS})")
 
 
 def test_an_error_among_the_helpers_rows_names_its_line(db, long_file):
@@ -147,21 +137,21 @@ def test_an_error_among_the_helpers_rows_names_its_line(db, long_file):
     line = text.count("\n", 0, text.rindex("\n01b", 0, position)) + 2
     with pytest.raises(psycopg2.Error, match=f"(?s)has no time zone.*line {line}, column"):
         db.run(LOAD, str(long_file))
-    wait_for(db, f"SELECT 1 WHERE NOT EXISTS (SELECT {HELPERS})")
+    db.wait_for(f"SELECT 1 WHERE NOT EXISTS (SELECT {HELPERS})")
     assert digest(db).rows == 0
 
 
 def test_a_cancelled_load_leaves_no_rows_and_no_helpers(db, long_file):
     db.run(PAUSE)
-    db.run("SELECT pg_advisory_lock(1)")
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor() as pool, contextlib.closing(db.another()) as holder:
+        holder.run("SELECT pg_advisory_lock(1)")
         loading = pool.submit(db.another().row, LOAD, str(long_file))
-        (loader,) = wait_for(db, BLOCKED)
-        wait_for(db, f"SELECT pid {HELPERS}")
+        (loader,) = db.wait_for(BLOCKED)
+        db.wait_for(f"SELECT pid {HELPERS}")
         db.run("SELECT pg_cancel_backend(%s)", loader.pid)
         with pytest.raises(psycopg2.errors.QueryCanceled):
             loading.result()
-    wait_for(db, f"SELECT 1 WHERE NOT EXISTS (SELECT {HELPERS})")
+    db.wait_for(f"SELECT 1 WHERE NOT EXISTS (SELECT {HELPERS})")
     assert digest(db).rows == db.value("SELECT count(*) FROM pg_stat_progress_copy WHERE pid = %s", loader.pid) == 0
 
 
@@ -180,12 +170,11 @@ def test_progress_shows_while_sorted_rows_are_stored(db, folder):
     (folder / "f").write_text("QUERY_ID,START_TIME,CREDITS_ATTRIBUTED_COMPUTE\n"
                               + "".join(f"{number},{hour(1)},1\n" for number in range(9000)))
     db.run(PAUSE.replace("query_history", "query_attribution_history"))
-    db.run("SELECT pg_advisory_lock(1)")
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor() as pool, contextlib.closing(db.another()) as holder:
+        holder.run("SELECT pg_advisory_lock(1)")
         loading = pool.submit(db.another().row, LOAD, str(folder))
-        (loader,) = wait_for(db, BLOCKED)
+        (loader,) = db.wait_for(BLOCKED)
         progress = db.rows("SELECT tuples_processed FROM pg_stat_progress_copy WHERE pid = %s", loader.pid)
-        db.run("SELECT pg_advisory_unlock(1)")
     assert loading.result().rows_added == 9000
     assert 7000 < progress[0].tuples_processed < 9000
 

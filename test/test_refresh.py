@@ -1,15 +1,15 @@
 """refresh on whole exports: against references, in any order of loads, and beside other sessions."""
 
 import concurrent.futures
+import contextlib
 import csv
 import random
-import time
 from datetime import datetime, timedelta, timezone
 
 import psycopg2
 import pytest
 
-from support import simulate
+from support import BLOCKED, simulate
 
 LOAD = "SELECT * FROM snowcost.load(%s, 'acme')"
 REFRESH = "SELECT snowcost.refresh()"
@@ -186,12 +186,6 @@ def credits(db):
     return dict(db.rows("SELECT query_id, credits FROM snowcost.query_cost"))
 
 
-def wait_until_blocked(db):
-    while not db.value("""SELECT count(*) FROM pg_stat_activity
-                          WHERE datname = current_database() AND wait_event_type = 'Lock'"""):
-        time.sleep(0.01)
-
-
 def test_readers_see_the_old_ledger_until_a_refresh_commits(db, two_loads):
     db.run(REFRESH)
     db.run(LOAD, two_loads)
@@ -205,21 +199,21 @@ def test_readers_see_the_old_ledger_until_a_refresh_commits(db, two_loads):
 
 
 def test_a_load_during_a_refresh_is_costed_by_the_next(db, two_loads):
-    db.run("BEGIN; " + REFRESH)
-    with concurrent.futures.ThreadPoolExecutor() as threads:
+    with concurrent.futures.ThreadPoolExecutor() as threads, contextlib.closing(db.another()) as first:
+        first.run("BEGIN; " + REFRESH)
         load = threads.submit(db.another().run, LOAD, two_loads)
-        wait_until_blocked(db.another())
-        db.run("COMMIT")
+        db.wait_for(BLOCKED)
+        first.run("COMMIT")
         load.result()
     assert db.value(REFRESH) == 1 and credits(db) == {"A": 1, "B": 1}
 
 
 def test_a_refresh_during_a_load_waits_for_its_rows(db, two_loads):
-    db.run("BEGIN; " + LOAD, two_loads)
-    with concurrent.futures.ThreadPoolExecutor() as threads:
+    with concurrent.futures.ThreadPoolExecutor() as threads, contextlib.closing(db.another()) as first:
+        first.run("BEGIN; " + LOAD, two_loads)
         refreshes = [threads.submit(db.another().value, REFRESH) for _ in range(2)]
-        wait_until_blocked(db.another())
-        db.run("COMMIT")
+        db.wait_for(BLOCKED)
+        first.run("COMMIT")
         assert sorted(refresh.result() for refresh in refreshes) == [0, 1]
     assert credits(db) == {"A": 1, "B": 1}
 
