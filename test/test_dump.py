@@ -89,7 +89,7 @@ def original(empty_template, exports):
         yield Original(database, exports)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def primary(exports):
     """The same on a server of its own."""
     with Server() as server:
@@ -187,7 +187,6 @@ def test_pg_upgrade(primary, newer_server):
         copy = newer.start().connect()
         newer.run("vacuumdb", "--host", newer.folder, "--analyze-only", "--quiet")
         original.check_and_use(copy)
-    server.start()
 
 
 @pytest.mark.parametrize("first_write", [

@@ -22,17 +22,17 @@ NEED_QUERIES = [f"SELECT * FROM snowcost.{name}" for name in [
     *CALLS_ON_ANY_TABLE, *(call for call in CALLS if call.startswith("savings_if_removed"))]]
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 def start_shard(server):
     """Only a viewer can come in over the network."""
-    server.configure(listen_addresses="127.0.0.1", port=free_port())
     (server.folder / "data" / "pg_hba.conf").write_text(
         "local all all trust\nhost all puller 127.0.0.1/32 scram-sha-256\n")
-    db = server.start().connect()
+    # Bound but not listening, a port is given to no one else, yet the server can take it.
+    with socket.socket() as reserved:
+        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        reserved.bind(("127.0.0.1", 0))
+        server.configure(listen_addresses="127.0.0.1", port=reserved.getsockname()[1])
+        server.start().connect().run("CREATE DATABASE shard")
+    db = server.connect("shard")
     db.run("CREATE EXTENSION snowcost; CREATE ROLE puller LOGIN PASSWORD %s", PASSWORD)
     db.run("SELECT snowcost.grant_access('puller', 'viewer')")
     enter_rules(db)
@@ -76,7 +76,8 @@ def pull(db, *arguments):
 
 
 @pytest.fixture(scope="module")
-def fleet(empty_template):
+def first_pull(empty_template):
+    """The databases after it, closed so that they can be copied."""
     with contextlib.ExitStack() as stack:
         folder = stack.enter_context(readable_folder())
         single, admin = (stack.enter_context(copy_of(empty_template)) for _ in range(2))
@@ -98,13 +99,27 @@ def fleet(empty_template):
             shards[name] = start_shard(server)
             admin.run(f"""
                 CREATE SERVER {name} FOREIGN DATA WRAPPER postgres_fdw
-                    OPTIONS (host '127.0.0.1', port '{server.port}', dbname 'postgres');
+                    OPTIONS (host '127.0.0.1', port '{server.port}', dbname 'shard');
                 CREATE USER MAPPING FOR {role} SERVER {name} OPTIONS (user 'puller', password '{PASSWORD}');
                 GRANT USAGE ON FOREIGN SERVER {name} TO {role}""")
             for account in accounts:
                 load(shards[name], folder / account)
             assert pull(coordinator, name).keys() == set(accounts)
-        yield types.SimpleNamespace(single=single, coordinator=coordinator, folder=folder, **shards)
+        for db in single, admin, coordinator, *shards.values():
+            db.close()
+        yield types.SimpleNamespace(single=single, coordinator=coordinator, folder=folder, shards=shards)
+
+
+@pytest.fixture
+def fleet(first_pull):
+    """A copy of each, so that no test depends on how another ended."""
+    with contextlib.ExitStack() as stack:
+        single, admin = (stack.enter_context(copy_of(db.name)) for db in (first_pull.single, first_pull.coordinator))
+        shards = {name: stack.enter_context(copy_of(db.name, **db.options)) for name, db in first_pull.shards.items()}
+        for name, db in shards.items():
+            admin.run(f"ALTER SERVER {name} OPTIONS (SET dbname %s)", db.name)
+        coordinator = admin.another(**first_pull.coordinator.options)
+        yield types.SimpleNamespace(single=single, coordinator=coordinator, folder=first_pull.folder, **shards)
 
 
 def outcomes(db, asked):
@@ -144,10 +159,11 @@ def test_what_depends_on_queries_is_judged_as_on_the_shard(fleet):
     assert f"On {days - 1} days" in fleet.coordinator.value(adaptive)
 
 
-@pytest.mark.parametrize("statement", NEED_QUERIES)
-def test_what_needs_query_rows_says_so(fleet, statement):
-    with pytest.raises(NotReady, match="no rows of single queries"):
-        fleet.coordinator.run(statement)
+def test_what_needs_query_rows_says_so(fleet):
+    for statement in NEED_QUERIES:
+        with pytest.raises(NotReady, match="no rows of single queries"):
+            fleet.coordinator.run(statement)
+            pytest.fail(statement)
 
 
 def test_no_query_row_is_copied(fleet):
@@ -185,7 +201,6 @@ def test_an_account_is_never_counted_twice(fleet):
     with pytest.raises(psycopg2.errors.DuplicateObject, match='account "C" is on both "east" and "west"'):
         pull(fleet.coordinator, "west")
     assert pull(fleet.coordinator, "west", ["b"]).keys() == {"B"}
-    fleet.west.run("SELECT snowcost.forget('C')")
 
 
 def test_an_account_left_out_or_under_two_names_is_reported(fleet):
