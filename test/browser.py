@@ -45,10 +45,13 @@ class Browser:
         self.events.append(json.loads(message))
         return self.events[-1]
 
-    def call(self, method, **parameters):
+    def _send(self, method, **parameters):
         self.serial += 1
         command = {"id": self.serial, "method": method, "params": parameters, **self.session}
         os.write(self.to_browser, json.dumps(command).encode() + b"\0")
+
+    def call(self, method, **parameters):
+        self._send(method, **parameters)
         while (reply := self._next_message()).get("id") != self.serial:
             pass
         assert "error" not in reply, reply
@@ -85,7 +88,8 @@ class Browser:
 
     def close(self):
         self.session = {}
-        self.call("Browser.close")
+        # It may exit before it replies.
+        self._send("Browser.close")
         self.process.wait()
         os.close(self.to_browser)
         os.close(self.from_browser)

@@ -179,6 +179,7 @@ def test_tables_of_any_layout_are_read_as_the_executor_reads_them(db, seed):
               "interval '1 day'", "ARRAY[1::int8]", "'(1,2)'::tid"]
     columns += [f"CASE WHEN random() < 0.8 THEN {other} END AS other_{i}" for i, other in enumerate(others)]
     db.run(f"""
+        SELECT setseed({seed / 1000});
         CREATE TABLE odd AS SELECT {", ".join(rng.sample(columns, len(columns)))} FROM queries;
         ALTER TABLE odd DROP other_{rng.randrange(len(others))}, ADD cluster_number int,
                         ADD queued_repair_time int8 DEFAULT 9, ALTER query_id SET STORAGE external;
