@@ -149,9 +149,22 @@ def test_a_nul_in_the_first_row_of_a_later_array_is_counted(db, folder):
     assert "repaired 1 row: a NUL" in db.value("SELECT max(notes) FROM snowcost.load(%s)", str(folder))
 
 
-def test_a_row_that_lists_columns_and_a_number_is_no_header(db, folder):
+def test_a_column_of_ones_own_may_have_the_delimiter_in_its_name(db, folder):
+    (folder / "f").write_text(f'"Cost, ""net"", USD",{METER}9,{HOUR},1,2.5\n' * 2)
+    db.run(LOAD, str(folder))
+    assert db.rows("SELECT warehouse_id, credits_used_compute FROM snowcost.warehouse_metering_history") == [(1, 2.5)]
+
+
+def test_an_export_saved_with_each_line_in_one_cell_is_refused_and_not_skipped(db, folder):
+    (folder / "f").write_text(f'"{METER.strip()}"\n"{HOUR},1,2.5"\n')
+    with pytest.raises(psycopg2.Error, match="header has 4 fields, but this row has 1"):
+        db.run(LOAD, str(folder))
+
+
+@pytest.mark.parametrize("last", ["1", "b"])
+def test_a_row_that_lists_columns_is_no_header(db, folder, last):
     header = "QUERY_ID,START_TIME,END_TIME,WAREHOUSE_NAME,WAREHOUSE_SIZE,QUERY_TEXT"
-    text = f"select a,{header},1"
+    text = f"select a,{header},{last}"
     (folder / "f").write_text(f'{header}\nA,Jun 1 2024 10:00:00 +0000,Jun 1 2024 11:00:00 +0000,WH,Small,"{text}"\n')
     db.run(LOAD, str(folder))
     assert db.rows("SELECT query_text FROM snowcost.query_history") == [(text,)]

@@ -73,18 +73,20 @@ escape_pending_returns(void)
 	pending.length = length;
 }
 
-/* Takes a line as a header, if it is one. Labels ignore quotes, so it needs no parsing. */
+/* Takes a line as a header, if it is one. Labels ignore quotes, so it needs no unescaping. */
 static bool
-adopt_header(DelimitedReader *self, const char *line, size_t length, char delimiter)
+adopt_header(DelimitedReader *self, const char *line, size_t length, char delimiter,
+			 bool heeds_quotes)
 {
 	Header header = {.names = palloc(MAX_HEADER_COLUMNS * sizeof(char *))};
 	const View *view;
 	char *name = palloc(length + 2);
 	char *end = name;
+	bool quoted = false;
 
 	for (size_t i = 0; i <= length; i++)
 	{
-		if (i == length || line[i] == delimiter)
+		if (i == length || (line[i] == delimiter && !quoted))
 		{
 			if (header.count == MAX_HEADER_COLUMNS)
 				return false;
@@ -92,7 +94,9 @@ adopt_header(DelimitedReader *self, const char *line, size_t length, char delimi
 			header.names[header.count++] = name;
 			name = end;
 		}
-		else if (line[i] != '"' && line[i] != '\0')
+		else if (line[i] == '"')
+			quoted ^= heeds_quotes;
+		else if (line[i] != '\0')
 			*end++ = line[i];
 	}
 	view = recognize_view(self->views, &header, self->name);
@@ -206,7 +210,7 @@ next_delimited(Reader *reader)
 			continue;
 		if (!has_number(data, record.length, reader->delimiter) &&
 			record.length <= MAX_HEADER_BYTES &&
-			adopt_header(self, data, record.length, reader->delimiter))
+			adopt_header(self, data, record.length, reader->delimiter, true))
 			return READ_HEADER;
 
 		if (count != reader->header.count)
@@ -273,7 +277,9 @@ open_delimited(Input *input, List *views, const char *name)
 		self->reader.line = input->line;
 		input_consume(input,
 					  Min(input->size, length + 1 + (strncmp(line + length, "\r\n", 2) == 0)), 1);
-		if (length <= MAX_HEADER_BYTES && adopt_header(self, line, length, delimiter))
+		/* An export whose quotes are damaged is to be refused at its rows, not skipped. */
+		if (length <= MAX_HEADER_BYTES && (adopt_header(self, line, length, delimiter, true) ||
+										   adopt_header(self, line, length, delimiter, false)))
 		{
 			self->reader.delimiter = self->format.delimiter = delimiter;
 			self->format.dialect = memchr(line, '"', length)
