@@ -130,6 +130,36 @@ def test_helpers_change_nothing_even_when_killed_and_progress_shows(new_db, long
         db.wait_for(f"SELECT 1 WHERE NOT EXISTS (SELECT {HELPERS})")
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r\r\n"])
+def test_helpers_change_nothing_where_rows_are_known_or_repeated(new_db, long_file, line_end):
+    """Some slices have a row that is loaded already, some one that was loaded otherwise, some one twice."""
+    with open(long_file, newline="") as file:
+        header, *rows = csv.reader(file)
+    # Merged, such a row has this text and the later user.
+    other = {"QUERY_TEXT": "~ another text", "USER_NAME": ""}
+    earlier = rows[::900] + [[other.get(name, field) for name, field in zip(header, row)] for row in rows[300::900]]
+    repeated = [copy for number, row in enumerate(rows) for copy in [row] * (1 + (number % 1300 == 600))]
+    for name, written in ("earlier", earlier), ("later", repeated):
+        with open(long_file.with_name(name), "w", newline="") as file:
+            csv.writer(file, lineterminator=line_end).writerows([header, *written])
+
+    digests = []
+    for workers in 0, 2:
+        db = new_db()
+        db.run(LOAD, str(long_file.with_name("earlier")))
+        db.run(PAUSE)
+        with ThreadPoolExecutor() as pool, contextlib.closing(db.another()) as holder:
+            holder.run("SELECT pg_advisory_lock(1)")
+            loader = db.another(options=f"-c max_parallel_maintenance_workers={workers}")
+            loading = pool.submit(loader.row, LOAD, str(long_file.with_name("later")))
+            db.wait_for(BLOCKED)
+            db.wait_for(f"SELECT 1 {HELPERS} AND wait_event_type = 'Extension' HAVING count(*) = {workers}")
+        assert loading.result().rows_added == len(rows) - len(earlier)
+        assert db.value("SELECT sum(queries) FROM snowcost_internal.query_details") == len(rows)
+        digests.append(digest(db))
+    assert digests[0] == digests[1]
+
+
 def test_an_error_among_the_helpers_rows_names_its_line(db, long_file):
     text = long_file.read_text()
     position = text.index(" +0000,", len(text) * 9 // 10)

@@ -301,6 +301,8 @@ take_slice(Reader *reader, Slice *slice)
 	size_t length = 0;
 	int lines = 0;
 
+	if (input->size < SLICE_BYTES)
+		input_extend(input);
 	for (int rows = 0; rows < SLICE_ROWS && length < input->size; rows++)
 	{
 		const char *data = input->data + length;
@@ -309,7 +311,8 @@ take_slice(Reader *reader, Slice *slice)
 		if (find_record(data, input->size - length, input->at_end, self->format, &record) !=
 				RECORD_FOUND ||
 			record.has_nul || length + record.consumed >= SLICE_BYTES ||
-			!has_number(data, record.length, reader->delimiter))
+			!(has_number(data, record.length, reader->delimiter) ||
+			  is_blank(data, record.length, reader->delimiter)))
 			break;
 		slice->records[rows] = record;
 		length += record.consumed;

@@ -2,8 +2,8 @@
  * details.c
  *		Keeps the columns of queries that costing never reads, a block of queries to a row.
  *
- * A block is a row of query_details with an array for each column; see its table. The server's own
- * compression does the rest.
+ * A block is a row of query_details with an array for each column; see its table. The arrays are
+ * compressed here, as the server would do it, so that a helper can take that on.
  */
 #include "postgres.h"
 
@@ -13,6 +13,7 @@
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "access/toast_internals.h"
 #include "utils/array.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
@@ -100,11 +101,10 @@ number_of(const Details *details, HeapTuple block)
 }
 
 Details *
-details_open(const View *queries)
+details_describe(const View *queries)
 {
 	Details *details = palloc0(sizeof(Details));
 	const View *blocks = details->blocks = own_view("query_details");
-	HeapTuple last;
 	bool fits;
 
 	details->queries = queries;
@@ -116,13 +116,21 @@ details_open(const View *queries)
 			   detail_column(details, i)->atttypid;
 	if (!fits)
 		elog(ERROR, "table \"%s\" is not as the extension made it", blocks->name);
-
-	details->writer = writer_open(blocks);
-	if ((last = fetch_block(details, PG_INT64_MAX)) != NULL)
-		details->last_block = number_of(details, last);
 	details->block = find_column(queries, "details_block");
 	details->place = find_column(queries, "details_place");
 	details->hash = find_column(queries, "details_hash");
+	return details;
+}
+
+Details *
+details_open(const View *queries)
+{
+	Details *details = details_describe(queries);
+	HeapTuple last;
+
+	details->writer = writer_open(details->blocks);
+	if ((last = fetch_block(details, PG_INT64_MAX)) != NULL)
+		details->last_block = number_of(details, last);
 	details->completed = make_row(queries);
 	for (int i = 0; i < CACHED_BLOCKS; i++)
 		details->cache[i].context =
@@ -161,51 +169,84 @@ set_array(const Details *details, Row *block, int detail, Row **rows, int nrows)
 	Form_pg_attribute column = detail_column(details, detail);
 	Datum values[BATCH_ROWS];
 	bool nulls[BATCH_ROWS];
+	Datum array, compressed;
 
 	for (int i = 0; i < nrows; i++)
 	{
 		values[i] = rows[i]->values[details->first + detail];
 		nulls[i] = rows[i]->nulls[details->first + detail];
 	}
-	if (memchr(nulls, false, nrows))
-		set_value(block, FIRST_ARRAY + detail,
-				  PointerGetDatum(construct_md_array(values, nulls, 1, &nrows, (int[]){1},
-													 column->atttypid, column->attlen,
-													 column->attbyval, column->attalign)));
+	if (!memchr(nulls, false, nrows))
+		return;
+	array =
+		PointerGetDatum(construct_md_array(values, nulls, 1, &nrows, (int[]){1}, column->atttypid,
+										   column->attlen, column->attbyval, column->attalign));
+	compressed = toast_compress_datum(
+		array, TupleDescAttr(details->blocks->descriptor, FIRST_ARRAY + detail)->attcompression);
+	set_value(block, FIRST_ARRAY + detail, DatumGetPointer(compressed) ? compressed : array);
 }
 
-void
-details_store(Details *details, Row **rows, int nrows)
+Row *
+details_pack(const Details *details, Row **rows, int nrows)
 {
 	Row *members[BATCH_ROWS];
 	int nmembers = 0;
-	MemoryContext caller;
 	Row *block;
 
 	for (int i = 0; i < nrows; i++)
 	{
 		Row *row = rows[i];
 
-		row->nulls[details->block] = row->nulls[details->place] = row->nulls[details->hash] = true;
-		if (has_details(details, row))
-			members[nmembers++] = row;
+		row->nulls[details->place] = row->nulls[details->hash] = true;
+		if (!has_details(details, row))
+			continue;
+		members[nmembers++] = row;
+		set_value(row, details->place, Int16GetDatum((int16) nmembers));
+		set_value(row, details->hash, UInt64GetDatum(hash_details(details, row)));
 	}
 	if (nmembers == 0)
-		return;
+		return NULL;
 
-	caller = MemoryContextSwitchTo(writer_row_context(details->writer));
 	block = make_row(details->blocks);
-	set_value(block, BLOCK, Int64GetDatum(++details->last_block));
 	set_value(block, QUERIES, Int16GetDatum((int16) nmembers));
 	for (int i = 0; i < details->count; i++)
 		set_array(details, block, i, members, nmembers);
-	for (int i = 0; i < nmembers; i++)
+	return block;
+}
+
+/* A helper's block serves only if it holds these rows and no other. */
+static Row *
+ready_block(const Details *details, Row **rows, int nrows)
+{
+	Row *block = rows[0]->block;
+	int nmembers = 0;
+
+	for (int i = 0; block && i < nrows; i++)
 	{
-		set_value(members[i], details->block, block->values[BLOCK]);
-		set_value(members[i], details->place, Int16GetDatum((int16) (i + 1)));
-		set_value(members[i], details->hash, UInt64GetDatum(hash_details(details, members[i])));
+		if (rows[i]->block != block)
+			return NULL;
+		nmembers += !rows[i]->nulls[details->place];
 	}
+	return block && nmembers == DatumGetInt16(block->values[QUERIES]) ? block : NULL;
+}
+
+void
+details_store(Details *details, Row **rows, int nrows)
+{
+	MemoryContext caller = MemoryContextSwitchTo(writer_row_context(details->writer));
+	Row *block = ready_block(details, rows, nrows);
+
+	if (block == NULL)
+		block = details_pack(details, rows, nrows);
 	MemoryContextSwitchTo(caller);
+	for (int i = 0; i < nrows; i++)
+	{
+		rows[i]->values[details->block] = Int64GetDatum(details->last_block + 1);
+		rows[i]->nulls[details->block] = rows[i]->nulls[details->place];
+	}
+	if (block == NULL)
+		return;
+	set_value(block, BLOCK, Int64GetDatum(++details->last_block));
 
 	/* At once, because the next batch may bring another version of one of these queries. */
 	writer_put(details->writer, block);

@@ -9,6 +9,12 @@
 
 typedef struct Details Details;
 
+/* Needs no privileges, and is good only for details_pack. */
+extern Details *details_describe(const View *queries);
+
+/* The details of these queries as a block without a number, or NULL. Notes each row's place. */
+extern Row *details_pack(const Details *details, Row **rows, int nrows);
+
 extern Details *details_open(const View *queries);
 extern void details_close(Details *details);
 

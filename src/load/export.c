@@ -177,6 +177,12 @@ export_skip(Export *export)
 }
 
 void
+export_flush(Export *export)
+{
+	writer_flush(export->writer);
+}
+
+void
 export_put_pattern(Export *export, Pattern pattern)
 {
 	writer_put_pattern(export->writer, pattern);

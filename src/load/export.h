@@ -12,10 +12,11 @@ typedef struct Export Export;
 /* as_of is DATEVAL_NOBEGIN if the caller gave none. */
 extern Export *export_begin(const View *view, DateADT as_of);
 
-/* Rows are made in this context, which export_put and export_skip may reset. */
+/* Rows are made in this context, which the next three may reset. */
 extern MemoryContext export_row_context(Export *export);
 extern void export_put(Export *export, Row *row);
 extern void export_skip(Export *export);
+extern void export_flush(Export *export);
 extern void export_put_pattern(Export *export, Pattern pattern);
 
 /* The tallies are those of its rows. Their counts are final only after this. */

@@ -2,9 +2,9 @@
  * helpers.c
  *		Background workers that turn slices of a long file of queries into finished rows.
  *
- * Splitting, reading and fingerprinting are two thirds of a load, and need no table. The loading
- * process puts slices of its file in shared memory; a helper makes tuples of them; the loading
- * process alone writes. (Parallel query's workers would forbid it to delete a replaced row.)
+ * Splitting, reading, fingerprinting and compressing are over half of a load, and need no table.
+ * The loading process puts slices of its file in shared memory; a helper makes tuples of them; the
+ * loading process alone writes. (Parallel query would forbid it to delete a replaced row.)
  *
  * A helper is never needed. If it does not start, meets an error or is killed, its slice comes
  * back unread, and the loading process reads it and raises any error itself.
@@ -24,12 +24,19 @@
 #include "utils/guc.h"
 #include "utils/memutils.h"
 
+#include "load/details.h"
 #include "load/helpers.h"
+#include "load/writer.h"
 
 /* The loading process cannot write faster than this many can read. */
 #define MAX_HELPERS 3
 #define SLOTS 8
-#define RESULT_BYTES (4 * SLICE_BYTES)
+#define RESULT_BYTES (6 * SLICE_BYTES)
+
+/* A helper's slice is stored as a batch of its own, which is slow for only a few rows. */
+#define MIN_SLICE_BYTES 8192
+
+StaticAssertDecl(SLICE_ROWS <= BATCH_ROWS, "a slice's details must fit one block");
 
 typedef enum SlotState
 {
@@ -44,6 +51,7 @@ typedef struct Slot
 {
 	pg_atomic_uint32 state;
 	Slice slice;
+	size_t block_length; /* of the tuple of details that the results begin with, if any */
 	size_t result_length;
 	char results[RESULT_BYTES];
 } Slot;
@@ -85,6 +93,8 @@ struct Helpers
 	Reader *slices;
 	Slot *returned; /* the one being loaded */
 	size_t offset;	/* in its results */
+	View *blocks;
+	Row *block; /* its details */
 };
 
 static bool
@@ -168,7 +178,9 @@ helpers_start(Reader *reader, const Spelling *spelling)
 		(Helpers){.segment = segment,
 				  .shared = dsm_segment_address(segment),
 				  .file = reader,
-				  .slices = open_slices(reader->view, &reader->header, format_of(reader), reader)};
+				  .slices = open_slices(reader->view, &reader->header, format_of(reader), reader),
+				  .blocks = own_view("query_details")};
+	helpers->block = make_row(helpers->blocks);
 	return helpers;
 }
 
@@ -178,7 +190,7 @@ helpers_stop(Helpers *helpers)
 	dsm_detach(helpers->segment);
 }
 
-void
+bool
 helpers_give_slices(Helpers *helpers)
 {
 	for (Slot *slot = helpers->shared->slots; slot < helpers->shared->slots + SLOTS; slot++)
@@ -186,65 +198,90 @@ helpers_give_slices(Helpers *helpers)
 		if (pg_atomic_read_u32(&slot->state) != SLOT_FREE)
 			continue;
 		if (!take_slice(helpers->file, &slot->slice))
-			return;
-		publish(slot, SLOT_WAITING, &helpers->shared->slice_given);
+			return false;
+		publish(slot, slot->slice.length < MIN_SLICE_BYTES ? SLOT_UNREAD : SLOT_WAITING,
+				&helpers->shared->slice_given);
 	}
+	return true;
+}
+
+/* In the file's order, which keeps the table in the order of time. */
+static Slot *
+claim_first(Shared *shared, SlotState state)
+{
+	Slot *first;
+
+	do
+	{
+		first = NULL;
+		for (Slot *slot = shared->slots; slot < shared->slots + SLOTS; slot++)
+			if (pg_atomic_read_u32(&slot->state) == state &&
+				(!first || slot->slice.line < first->slice.line))
+				first = slot;
+	} while (first && !claim(first, state));
+	return first;
+}
+
+static bool
+is_any_out(Shared *shared)
+{
+	for (Slot *slot = shared->slots; slot < shared->slots + SLOTS; slot++)
+		if (pg_atomic_read_u32(&slot->state) != SLOT_FREE)
+			return true;
+	return false;
+}
+
+static void
+deform(void *data, size_t length, const View *view, Row *row)
+{
+	heap_deform_tuple(&(HeapTupleData){.t_len = length, .t_data = data}, view->descriptor,
+					  row->values, row->nulls);
 }
 
 bool
-helpers_return_slice(Helpers *helpers, bool all, Reader **unread)
+helpers_return_slice(Helpers *helpers, Reader **unread)
 {
 	Shared *shared = helpers->shared;
+	Slot *slot;
 
 	if (helpers->returned)
 		pg_atomic_exchange_u32(&helpers->returned->state, SLOT_FREE);
-	helpers->returned = NULL;
-	helpers->offset = 0;
 	*unread = NULL;
 
-	for (;;)
+	while (!(slot = claim_first(shared, SLOT_DONE)) && is_any_out(shared))
 	{
-		bool is_any_out = false;
-
-		for (Slot *slot = shared->slots; slot < shared->slots + SLOTS && !helpers->returned; slot++)
+		if ((slot = claim_first(shared, SLOT_UNREAD)) || (slot = claim_first(shared, SLOT_WAITING)))
 		{
-			if (claim(slot, SLOT_DONE))
-				helpers->returned = slot;
-			else if (claim(slot, SLOT_UNREAD) || (all && claim(slot, SLOT_WAITING)))
-			{
-				helpers->returned = slot;
-				begin_slice(*unread = helpers->slices, &slot->slice);
-			}
-			is_any_out |= pg_atomic_read_u32(&slot->state) != SLOT_FREE;
-		}
-		if (helpers->returned || !all || !is_any_out)
+			begin_slice(*unread = helpers->slices, &slot->slice);
 			break;
+		}
 		ConditionVariableSleep(&shared->slice_returned, PG_WAIT_EXTENSION);
 	}
 	ConditionVariableCancelSleep();
-	return helpers->returned != NULL;
+
+	helpers->returned = slot;
+	if (slot && !*unread && (helpers->offset = MAXALIGN(slot->block_length)) > 0)
+		deform(slot->results, slot->block_length, helpers->blocks, helpers->block);
+	return slot != NULL;
 }
 
-/* The row is a copy in the current memory context. The rest lasts until the next slice. */
+/* The row is in the current memory context. Its values and the rest last until the next slice. */
 bool
 helpers_next_row(Helpers *helpers, ReadRow *read, Pattern *pattern, int64 *line)
 {
 	const View *view = helpers->slices->view;
 	RowResult *result = (RowResult *) (helpers->returned->results + helpers->offset);
-	HeapTupleData tuple;
 
 	if (helpers->offset == helpers->returned->result_length)
 		return false;
 	helpers->offset += result->size;
-	tuple =
-		(HeapTupleData){.t_len = result->tuple_length, .t_data = (HeapTupleHeader) (result + 1)};
 
 	read->row = make_row(view);
 	read->row->is_derived = true;
-	heap_deform_tuple(heap_copytuple(&tuple), view->descriptor, read->row->values,
-					  read->row->nulls);
+	read->row->block = helpers->returned->block_length > 0 ? helpers->block : NULL;
+	deform(result + 1, result->tuple_length, view, read->row);
 	read->repairs = result->repairs;
-	read->account_name = (char *) tuple.t_data + tuple.t_len;
+	read->account_name = (char *) (result + 1) + result->tuple_length;
 	read->account_locator = strchr(read->account_name, '\0') + 1;
 	*pattern = (Pattern){result->fingerprint,
 						 result->has_pattern ? strchr(read->account_locator, '\0') + 1 : NULL,
@@ -254,6 +291,15 @@ helpers_next_row(Helpers *helpers, ReadRow *read, Pattern *pattern, int64 *line)
 }
 
 /* The rest runs in a helper. */
+
+typedef struct Tools
+{
+	Reader *reader;
+	Mapping *mapping;
+	Deriver *deriver;
+	Details *details;
+	View *blocks;
+} Tools;
 
 static Slot *claimed_slot;
 
@@ -266,7 +312,7 @@ return_unread(dsm_segment *segment, Datum argument)
 }
 
 static bool
-append_result(Slot *slot, const ReadRow *read, HeapTuple tuple, Pattern pattern, int64 line)
+append_result(Slot *slot, const ReadRow *read, HeapTuple tuple, Pattern pattern)
 {
 	RowResult *result = (RowResult *) (slot->results + slot->result_length);
 	size_t size = MAXALIGN(sizeof(RowResult) + tuple->t_len + strlen(read->account_name) +
@@ -276,9 +322,9 @@ append_result(Slot *slot, const ReadRow *read, HeapTuple tuple, Pattern pattern,
 	if (size > RESULT_BYTES - slot->result_length)
 		return false;
 	slot->result_length += size;
-	*result = (RowResult){
-		size,		   line, read->repairs, tuple->t_len, pattern.text != NULL, pattern.fingerprint,
-		pattern.length};
+	*result = (RowResult){size,			 read->row->line,	   read->repairs,
+						  tuple->t_len,	 pattern.text != NULL, pattern.fingerprint,
+						  pattern.length};
 	memcpy(at, tuple->t_data, tuple->t_len);
 	at = stpcpy(at + tuple->t_len, read->account_name) + 1;
 	at = stpcpy(at, read->account_locator) + 1;
@@ -287,26 +333,50 @@ append_result(Slot *slot, const ReadRow *read, HeapTuple tuple, Pattern pattern,
 	return true;
 }
 
+static void
+begin_results(Slot *slot, const View *blocks, const Row *block)
+{
+	HeapTuple tuple =
+		block ? heap_form_tuple(blocks->descriptor, block->values, block->nulls) : NULL;
+
+	slot->block_length = tuple && tuple->t_len <= RESULT_BYTES / 3 ? tuple->t_len : 0;
+	slot->result_length = MAXALIGN(slot->block_length);
+	if (slot->block_length > 0)
+		memcpy(slot->results, tuple->t_data, tuple->t_len);
+}
+
 /* False if the results do not fit, or the slice tells something new of the file's decimal mark. */
 static bool
-read_slice(Slot *slot, Reader *reader, Mapping *mapping, Deriver *deriver, const Spelling *known)
+read_slice(Slot *slot, const Tools *tools, const Spelling *known)
 {
+	Reader *reader = tools->reader;
 	Spelling spelling = *known;
+	ReadRow reads[SLICE_ROWS];
+	Row *rows[SLICE_ROWS];
+	int count = 0;
 
-	slot->result_length = 0;
-	begin_slice(reader, &slot->slice);
-	while (reader->next(reader) == READ_ROW)
+	MemoryContextReset(CurrentMemoryContext);
+	for (begin_slice(reader, &slot->slice); reader->next(reader) == READ_ROW; count++)
 	{
-		ReadRow read = read_row(mapping, reader, &spelling);
-		Pattern pattern = derive_from_text(deriver, read.row);
+		ReadRow read = read_row(tools->mapping, reader, &spelling);
 
 		CHECK_FOR_INTERRUPTS();
-		if (!append_result(
-				slot, &read,
-				heap_form_tuple(reader->view->descriptor, read.row->values, read.row->nulls),
-				pattern, reader->line))
+		reads[count] = (ReadRow){read.row, read.repairs, pstrdup(read.account_name),
+								 pstrdup(read.account_locator)};
+		rows[count] = read.row;
+		read.row->line = reader->line;
+	}
+
+	begin_results(slot, tools->blocks, details_pack(tools->details, rows, count));
+	for (int i = 0; i < count; i++)
+	{
+		Pattern pattern = derive_from_text(tools->deriver, rows[i]);
+		HeapTuple tuple =
+			heap_form_tuple(reader->view->descriptor, rows[i]->values, rows[i]->nulls);
+
+		if (!append_result(slot, &reads[i], tuple, pattern))
 			return false;
-		MemoryContextReset(CurrentMemoryContext);
+		heap_freetuple(tuple);
 	}
 	return spelling.decimal_mark == known->decimal_mark &&
 		   spelling.assumed_mark == known->assumed_mark &&
@@ -317,47 +387,36 @@ read_slice(Slot *slot, Reader *reader, Mapping *mapping, Deriver *deriver, const
 static Slot *
 await_slice(Shared *shared)
 {
-	while (!pg_atomic_read_u32(&shared->is_over))
-	{
-		Slot *first = NULL;
+	Slot *slot = NULL;
 
-		/* In the file's order, which keeps the table in the order of time. */
-		for (Slot *slot = shared->slots; slot < shared->slots + SLOTS; slot++)
-			if (pg_atomic_read_u32(&slot->state) == SLOT_WAITING &&
-				(!first || slot->slice.line < first->slice.line))
-				first = slot;
-		if (first == NULL)
-			ConditionVariableSleep(&shared->slice_given, PG_WAIT_EXTENSION);
-		else if (claim(first, SLOT_WAITING))
-		{
-			ConditionVariableCancelSleep();
-			return first;
-		}
-	}
-	return NULL;
+	while (!pg_atomic_read_u32(&shared->is_over) && !(slot = claim_first(shared, SLOT_WAITING)))
+		ConditionVariableSleep(&shared->slice_given, PG_WAIT_EXTENSION);
+	ConditionVariableCancelSleep();
+	return slot;
 }
 
 static void
 help(Shared *shared)
 {
 	Header header = {shared->nfields, palloc(shared->nfields * sizeof(char *))};
-	Mapping *mapping = palloc0(sizeof(Mapping));
 	Spelling spelling = shared->spelling;
 	View *view = queries_view();
-	Deriver *deriver = deriver_create(view);
-	Reader *reader;
+	Tools tools = {.mapping = palloc0(sizeof(Mapping)),
+				   .deriver = deriver_create(view),
+				   .details = details_describe(view),
+				   .blocks = own_view("query_details")};
 
 	for (int i = 0; i < header.count; i++)
 		header.names[i] = shared->names[i];
 	spelling.zone = shared->zone[0] ? pg_tzset(shared->zone) : NULL;
-	reader = open_slices(view, &header, shared->format, NULL);
-	map_header(mapping, reader);
+	tools.reader = open_slices(view, &header, shared->format, NULL);
+	map_header(tools.mapping, tools.reader);
 	pgstat_progress_end_command(); /* COPY's parser began one */
 
-	MemoryContextSwitchTo(AllocSetContextCreate(CurrentMemoryContext, "snowcost row", 64 * 1024,
-												64 * 1024, ALLOCSET_DEFAULT_MAXSIZE));
-	while ((claimed_slot = await_slice(shared)) &&
-		   read_slice(claimed_slot, reader, mapping, deriver, &spelling))
+	/* Its first block outlives a reset, so that slices do not go back to malloc. */
+	MemoryContextSwitchTo(AllocSetContextCreate(CurrentMemoryContext, "snowcost slice",
+												2 * RESULT_BYTES, RESULT_BYTES, RESULT_BYTES));
+	while ((claimed_slot = await_slice(shared)) && read_slice(claimed_slot, &tools, &spelling))
 	{
 		Slot *done = claimed_slot;
 

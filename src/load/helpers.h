@@ -14,13 +14,14 @@ typedef struct Helpers Helpers;
 extern Helpers *helpers_start(Reader *reader, const Spelling *spelling);
 extern void helpers_stop(Helpers *helpers);
 
-extern void helpers_give_slices(Helpers *helpers);
+/* False if the next record is one that the file's reader must see. */
+extern bool helpers_give_slices(Helpers *helpers);
 
 /*
- * Takes back a slice that a helper is through with; with "all", any slice, waiting if need be.
- * Its rows then come from helpers_next_row, or from *unread if that is set.
+ * Takes back a slice, at best one that a helper is through with; false if none is out. Its rows
+ * then come from *unread if that is set, or else from helpers_next_row.
  */
-extern bool helpers_return_slice(Helpers *helpers, bool all, Reader **unread);
+extern bool helpers_return_slice(Helpers *helpers, Reader **unread);
 extern bool helpers_next_row(Helpers *helpers, ReadRow *read, Pattern *pattern, int64 *line);
 
 extern PGDLLEXPORT void snowcost_load_helper(Datum segment_handle);

@@ -242,38 +242,41 @@ load_next_row(Load *load)
 	return result;
 }
 
-/* Loads the slices that the helpers are through with, or with "all" every one that they were given.
- */
-static void
-load_slices(Load *load, Helpers *helpers, bool all)
+/* False if no slice is out. */
+static bool
+load_slice(Load *load, Helpers *helpers)
 {
-	MemoryContext caller = MemoryContextSwitchTo(export_row_context(load->export));
 	Reader *file = load->reader;
 	Reader *unread;
+	MemoryContext caller;
+	ReadRow read;
+	Pattern pattern;
 
-	while (helpers_return_slice(helpers, all, &unread))
+	if (!helpers_return_slice(helpers, &unread))
+		return false;
+	caller = MemoryContextSwitchTo(export_row_context(load->export));
+	if (unread)
 	{
-		ReadRow read;
-		Pattern pattern;
-
-		if (unread)
+		load->reader = unread;
+		while (load_next_row(load) == READ_ROW)
+			continue;
+		load->reader = file;
+	}
+	else
+	{
+		/* As a batch of their own, these rows can use the block that the helper made of them. */
+		export_flush(load->export);
+		while (helpers_next_row(helpers, &read, &pattern, &file->line))
 		{
-			load->reader = unread;
-			while (load_next_row(load) == READ_ROW)
-				continue;
-			load->reader = file;
+			export_put_pattern(load->export, pattern);
+			load_row(load, read);
 		}
-		else
-			while (helpers_next_row(helpers, &read, &pattern, &file->line))
-			{
-				export_put_pattern(load->export, pattern);
-				load_row(load, read);
-			}
+		export_flush(load->export);
 	}
 	MemoryContextSwitchTo(caller);
+	return true;
 }
 
-/* Whenever the helpers have nothing ready, this process reads the next row itself. */
 static ReadResult
 load_until_header(Load *load)
 {
@@ -285,17 +288,15 @@ load_until_header(Load *load)
 	{
 		if (rows == ROWS_BEFORE_HELPERS && can_be_helped)
 			helpers = helpers_start(load->reader, &load->spelling);
-		if (helpers)
-		{
-			load_slices(load, helpers, false);
-			helpers_give_slices(helpers);
-		}
+		while (helpers && helpers_give_slices(helpers) && load_slice(load, helpers))
+			continue;
 	}
 	if (helpers)
 	{
 		int64 line = load->reader->line;
 
-		load_slices(load, helpers, true);
+		while (load_slice(load, helpers))
+			continue;
 		helpers_stop(helpers);
 		load->reader->line = line;
 	}

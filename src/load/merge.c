@@ -48,6 +48,7 @@ make_row(const View *view)
 	row->tally = NULL;
 	row->line = 0;
 	row->is_derived = false;
+	row->block = NULL;
 	memset(row->nulls, true, view->ncolumns);
 	return row;
 }

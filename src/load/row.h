@@ -34,6 +34,9 @@ typedef struct Row
 	Tally *tally;	 /* or NULL */
 	int64 line;		 /* in the tally's source */
 	bool is_derived; /* it has the columns that come from its text */
+
+	/* The block that a helper made of it and its neighbours, while it is unchanged; or NULL. */
+	struct Row *block;
 } Row;
 
 /* How a merged row differs from the other version. */

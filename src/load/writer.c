@@ -316,6 +316,7 @@ merge_into(Writer *writer, Row *row, const Datum *values, const bool *nulls)
 	MemoryContextSwitchTo(caller);
 	MemoryContextReset(writer->scratch);
 	row->is_derived = false;
+	row->block = NULL;
 	return result;
 }
 

@@ -51,8 +51,8 @@ def time_copy(bench, file):
     return seconds
 
 
-def empty_ledger(bench):
-    database = bench.database("load")
+def empty_ledger(bench, name="load"):
+    database = bench.database(name)
     database.run("ALTER TABLE snowcost_internal.query_history SET (autovacuum_enabled = false)")
     return database
 
@@ -69,20 +69,26 @@ def whole_file(bench):
 
 
 def day_after_a_year(bench):
-    """The year has as many rows as the month above, and the day a thirtieth of them."""
-    options = ("--views", "query_history", "--seed", 102)
-    year = simulate(bench.folder / "year", *options, "--queries", bench.rows, "--days", 365, "--start", "2024-05-01")
-    day = simulate(bench.folder / "day", *options, "--queries", bench.rows // 30, "--days", 1, "--start", "2025-05-02")
-    alone = time_once(bench, empty_ledger(bench), LOAD, day / "query_history.csv")
-    database = empty_ledger(bench)
+    """The year has as many rows as the month above, and a day a thirtieth of them. The best of five days, in turns."""
+    year = simulate(bench.folder / "year", "--views", "query_history", "--seed", 102, "--queries", bench.rows,
+                    "--days", 365, "--start", "2024-05-01")
+    database = empty_ledger(bench, "year")
     database.run(LOAD, str(year))
-    on_top = time_once(bench, database, LOAD, day / "query_history.csv")
-    bench.compare("a day on top of a year", on_top, "into an empty database", alone, must=0.9)
     shutil.rmtree(year)
-    shutil.rmtree(day)
+    database.run("VACUUM ANALYZE")
+    alone, on_top = [], []
+    for date in range(2, 7):
+        day = simulate(bench.folder / "day", "--views", "query_history", "--seed", 102, "--queries", bench.rows // 30,
+                       "--days", 1, "--start", f"2025-05-0{date}")
+        alone.append(time_once(bench, empty_ledger(bench), LOAD, day / "query_history.csv"))
+        on_top.append(time_once(bench, database, LOAD, day / "query_history.csv"))
+        shutil.rmtree(day)
+    bench.compare("a day on top of a year", min(on_top), "into an empty database", min(alone), must=0.9)
+    bench.drop("year")
 
 
 def run(bench):
     whole_file(bench)
+    bench.drop("load")
     day_after_a_year(bench)
     bench.drop("load")
