@@ -171,6 +171,14 @@ def test_an_error_among_the_helpers_rows_names_its_line(db, long_file):
     assert digest(db).rows == 0
 
 
+def test_rows_of_another_export_are_noticed_among_the_helpers_rows(db, folder):
+    rows = [f"{number},{hour(1)},{hour(2)},WH,Small,{20000 if number == 15000 else 20001}\n" for number in range(20001)]
+    (folder / "f").write_text("QUERY_ID,START_TIME,END_TIME,WAREHOUSE_NAME,WAREHOUSE_SIZE,EXPORT_ROWS\n"
+                              + "".join(rows))
+    with pytest.raises(psycopg2.Error, match="(?s)rows of two exports are mixed.*line 15002"):
+        db.run(LOAD, str(folder))
+
+
 def test_a_cancelled_load_leaves_no_rows_and_no_helpers(db, long_file):
     db.run(PAUSE)
     with ThreadPoolExecutor() as pool, contextlib.closing(db.another()) as holder:

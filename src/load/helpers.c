@@ -26,6 +26,7 @@
 
 #include "load/details.h"
 #include "load/helpers.h"
+#include "load/row_count.h"
 #include "load/writer.h"
 
 /* The loading process cannot write faster than this many can read. */
@@ -74,6 +75,7 @@ typedef struct Shared
 	Oid user;
 	Format format;
 	Spelling spelling;
+	int64 stated_rows;
 	char zone[TZ_STRLEN_MAX + 1];
 	char abbreviations[NAMEDATALEN];
 	int nfields;
@@ -122,12 +124,13 @@ dismiss_helpers(dsm_segment *segment, Datum argument)
 }
 
 static void
-describe_job(Shared *shared, const Reader *reader, const Spelling *spelling)
+describe_job(Shared *shared, const Reader *reader, const Spelling *spelling, int64 stated_rows)
 {
 	shared->database = MyDatabaseId;
 	shared->user = GetAuthenticatedUserId();
 	shared->format = format_of(reader);
 	shared->spelling = *spelling;
+	shared->stated_rows = stated_rows;
 	strlcpy(shared->zone, spelling->zone ? pg_get_timezone_name(spelling->zone) : "",
 			sizeof(shared->zone));
 	strlcpy(shared->abbreviations, GetConfigOption("timezone_abbreviations", false, false),
@@ -144,7 +147,7 @@ describe_job(Shared *shared, const Reader *reader, const Spelling *spelling)
 }
 
 Helpers *
-helpers_start(Reader *reader, const Spelling *spelling)
+helpers_start(Reader *reader, const Spelling *spelling, int64 stated_rows)
 {
 	BackgroundWorker worker = {.bgw_name = "snowcost load helper",
 							   .bgw_type = "snowcost load helper",
@@ -162,7 +165,7 @@ helpers_start(Reader *reader, const Spelling *spelling)
 
 	if (segment == NULL)
 		return NULL;
-	describe_job(dsm_segment_address(segment), reader, spelling);
+	describe_job(dsm_segment_address(segment), reader, spelling, stated_rows);
 	on_dsm_detach(segment, dismiss_helpers, 0);
 	worker.bgw_main_arg = UInt32GetDatum(dsm_segment_handle(segment));
 	while (started < wanted && RegisterDynamicBackgroundWorker(&worker, NULL))
@@ -345,12 +348,13 @@ begin_results(Slot *slot, const View *blocks, const Row *block)
 		memcpy(slot->results, tuple->t_data, tuple->t_len);
 }
 
-/* False if the results do not fit, or the slice tells something new of the file's decimal mark. */
+/* False if the results do not fit, or the slice tells something new of the file. */
 static bool
-read_slice(Slot *slot, const Tools *tools, const Spelling *known)
+read_slice(Slot *slot, const Tools *tools, const Spelling *known, int64 stated_rows)
 {
 	Reader *reader = tools->reader;
 	Spelling spelling = *known;
+	RowCount row_count = {.stated = stated_rows};
 	ReadRow reads[SLICE_ROWS];
 	Row *rows[SLICE_ROWS];
 	int count = 0;
@@ -361,6 +365,8 @@ read_slice(Slot *slot, const Tools *tools, const Spelling *known)
 		ReadRow read = read_row(tools->mapping, reader, &spelling);
 
 		CHECK_FOR_INTERRUPTS();
+		if (tools->mapping->export_rows != NO_COLUMN)
+			state_row_count(&row_count, &spelling, reader->fields[tools->mapping->export_rows]);
 		reads[count] = (ReadRow){read.row, read.repairs, pstrdup(read.account_name),
 								 pstrdup(read.account_locator)};
 		rows[count] = read.row;
@@ -378,7 +384,7 @@ read_slice(Slot *slot, const Tools *tools, const Spelling *known)
 			return false;
 		heap_freetuple(tuple);
 	}
-	return spelling.decimal_mark == known->decimal_mark &&
+	return row_count.stated == stated_rows && spelling.decimal_mark == known->decimal_mark &&
 		   spelling.assumed_mark == known->assumed_mark &&
 		   spelling.needs_evidence == known->needs_evidence;
 }
@@ -415,8 +421,9 @@ help(Shared *shared)
 
 	/* Its first block outlives a reset, so that slices do not go back to malloc. */
 	MemoryContextSwitchTo(AllocSetContextCreate(CurrentMemoryContext, "snowcost slice",
-												2 * RESULT_BYTES, RESULT_BYTES, RESULT_BYTES));
-	while ((claimed_slot = await_slice(shared)) && read_slice(claimed_slot, &tools, &spelling))
+												2 * RESULT_BYTES, RESULT_BYTES, 2 * RESULT_BYTES));
+	while ((claimed_slot = await_slice(shared)) &&
+		   read_slice(claimed_slot, &tools, &spelling, shared->stated_rows))
 	{
 		Slot *done = claimed_slot;
 

@@ -11,7 +11,7 @@
 typedef struct Helpers Helpers;
 
 /* NULL if no worker is to be had. They serve until the reader's next header. */
-extern Helpers *helpers_start(Reader *reader, const Spelling *spelling);
+extern Helpers *helpers_start(Reader *reader, const Spelling *spelling, int64 stated_rows);
 extern void helpers_stop(Helpers *helpers);
 
 /* False if the next record is one that the file's reader must see. */

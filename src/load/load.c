@@ -287,7 +287,7 @@ load_until_header(Load *load)
 	for (int64 rows = 1; (result = load_next_row(load)) == READ_ROW; rows++)
 	{
 		if (rows == ROWS_BEFORE_HELPERS && can_be_helped)
-			helpers = helpers_start(load->reader, &load->spelling);
+			helpers = helpers_start(load->reader, &load->spelling, load->export_count.stated);
 		while (helpers && helpers_give_slices(helpers) && load_slice(load, helpers))
 			continue;
 	}
